@@ -1,0 +1,1 @@
+"""Subjects, photos, searches and the models that serve them."""

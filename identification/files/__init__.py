@@ -1,0 +1,1 @@
+"""Folders, archives and tables as people bring them. Nothing here imports Django."""

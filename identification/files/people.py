@@ -1,0 +1,74 @@
+"""A folder with one folder a person, and perhaps a CSV of their names and notes."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from identification.files import folders, tables
+from identification.vision.errors import VisionError
+
+_TABLES = {".csv", ".tsv"}
+
+
+@dataclass
+class Person:
+    name: str
+    photos: list[Path]
+    notes: str = ""
+
+
+@dataclass
+class People:
+    people: list[Person] = field(default_factory=list)
+    skipped: list[tuple[Path, str]] = field(default_factory=list)
+
+
+def scan(root: Path) -> People:
+    """Folders that only wrap the people's folders are passed through."""
+    if not root.is_dir():
+        raise VisionError(f"{root} is not a folder.")
+    paths = folders.walk(root)
+    photos = [path for path in paths if path.suffix.lower() not in _TABLES]
+    base = _unwrapped(root, photos)
+    found: dict[str, Person] = {}
+    result = People()
+    for path in photos:
+        if base not in path.parent.parents:
+            result.skipped.append((path, "Not in a person's folder."))
+            continue
+        name = path.relative_to(base).parts[0]
+        found.setdefault(folders.fold(name), Person(name, [])).photos.append(path)
+    if not found:
+        raise VisionError(
+            "No people were found. Put each person's photos in a folder with their name."
+        )
+    for table in (path for path in paths if path.suffix.lower() in _TABLES):
+        result.skipped += [(table, problem) for problem in _apply(table, found)]
+    result.people = list(found.values())
+    return result
+
+
+def _unwrapped(base: Path, photos: list[Path]) -> Path:
+    while True:
+        inside = [path.relative_to(base).parts for path in photos if base in path.parent.parents]
+        # One folder is a wrapper if most of what it holds lies in folders of its own.
+        if len({parts[0] for parts in inside}) != 1 or 2 * sum(len(p) > 2 for p in inside) <= len(
+            inside
+        ):
+            return base
+        base /= inside[0][0]
+
+
+def _apply(table: Path, found: dict[str, Person]) -> list[str]:
+    """Take names and notes from rows of `folder, name, notes`. Returns what could not be used."""
+    try:
+        rows = tables.read(table, ("folder", "name"))
+    except tables.TableError as error:
+        return [str(error)]
+    problems = []
+    for line, row in rows:
+        folder = row.get("folder") or row.get("name", "")
+        if person := found.get(folders.fold(folder)):
+            person.name, person.notes = row.get("name") or person.name, row.get("notes", "")
+        else:
+            problems.append(f"Line {line}: there is no folder named {folder!r}.")
+    return problems

@@ -1,0 +1,76 @@
+"""CSV files as spreadsheets save them, and as they may safely open them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from identification.vision.errors import VisionError
+
+_HEADER_WITHIN = 20  # rows
+
+
+class TableError(VisionError):
+    """A table cannot be read."""
+
+
+def read(path: Path, key_columns: Collection[str]) -> list[tuple[int, dict[str, str]]]:
+    """Line numbers and rows below the header: the first row that has one of `key_columns`.
+
+    Column names are lower-cased, with underscores for spaces.
+    """
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise TableError('Not UTF-8 text. Save it as "CSV UTF-8".') from None
+    lines = io.StringIO(text, newline="").readlines()
+    for start, line in enumerate(lines[:_HEADER_WITHIN]):
+        delimiter = max(",;\t|", key=line.count)
+        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+        try:
+            header = [re.sub(r"[\s.-]+", "_", cell.strip().lower()) for cell in next(reader)]
+            if set(header) & set(key_columns):
+                rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+                return _named(header, [(number, row) for number, row in rows if any(row)])
+        except csv.Error as error:
+            raise TableError(f"Line {start + reader.line_num}: {error}.") from None
+    raise TableError(f"No header row with a column named {' or '.join(key_columns)}.")
+
+
+def _named(
+    header: list[str], rows: list[tuple[int, list[str]]]
+) -> list[tuple[int, dict[str, str]]]:
+    if twice := next((name for name in header if name and header.count(name) > 1), None):
+        raise TableError(f"Two columns are named {twice}.")
+    for number, row in rows:
+        if any(row[len(header) :]):
+            raise TableError(f"Line {number} has more cells than the header.")
+    return [(number, dict(zip(header, row, strict=False))) for number, row in rows]
+
+
+def number(cell: str) -> float:
+    """A number with a decimal point or comma; NaN for an empty cell."""
+    if cell.lower() in {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}:
+        return math.nan
+    try:
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        value = math.inf
+    if not math.isfinite(value):
+        raise TableError(f"{cell!r} is not a number.")
+    return value
+
+
+def write(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no text can be taken for a formula."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(
+        [
+            f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return buffer.getvalue()

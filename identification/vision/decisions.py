@@ -1,0 +1,49 @@
+"""Match, review or no match. Naming the wrong person is the worst outcome, so doubt is review."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from identification.vision.calibration import MATCH_TARGET, REVIEW_TARGET, Calibration
+from identification.vision.cover import Cover
+
+_CLEAR_LEAD = 0.1
+
+
+class Method(StrEnum):
+    APPEARANCE = "appearance"
+    STAR_NET = "star-net"
+
+
+class Decision(StrEnum):
+    MATCH = "match"
+    REVIEW = "review"
+    NO_MATCH = "no_match"
+
+
+STAR_NET_REASON = "Star-net angles can rank subjects but cannot confirm one."
+
+
+def decide(
+    scores: Sequence[float],
+    calibration: Calibration,
+    photos: int,
+    cover: Cover,
+    faults: Sequence[str],
+) -> tuple[Decision, str]:
+    """The decision and its reason, from the subjects' scores, best first."""
+    if not scores:
+        return Decision.NO_MATCH, "Nobody is enrolled."
+    if calibration.tails is None:
+        return Decision.REVIEW, "The model in service is not calibrated, so it confirms nobody."
+    if faults:
+        return Decision.REVIEW, f"The face is {' and '.join(faults)}, so it cannot be judged."
+    if cover == Cover.BOTH:
+        return Decision.REVIEW, "Both the eyes and the lower face are covered: too little to judge."
+    match = calibration.threshold(MATCH_TARGET, photos)
+    if scores[0] < calibration.threshold(REVIEW_TARGET, photos):
+        return Decision.NO_MATCH, "No subject scores higher than strangers often do."
+    if scores[0] < match:
+        return Decision.REVIEW, "The best score is too low to rule out a stranger."
+    if len(scores) > 1 and scores[1] >= match and scores[0] - scores[1] < _CLEAR_LEAD:
+        return Decision.REVIEW, "More than one subject fits this face."
+    return Decision.MATCH, ""

@@ -1,0 +1,117 @@
+"""Enrolled templates in memory, and the exact search over them."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from identification.vision import starnet
+from identification.vision.calibration import Calibration
+from identification.vision.cover import VIEWS, Cover
+from identification.vision.points import Array
+from identification.vision.recognition import DIMENSIONS
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Template:
+    """All that matching knows of a face."""
+
+    points: Array
+    cover: Cover
+    vectors: Array | None = None  # (view, 128); a probe's unneeded views are zero
+
+
+@dataclass(frozen=True)
+class Candidate(Generic[Key]):
+    subject: Key
+    photo: Key
+    score: float
+    tau: float
+
+
+class Gallery(Generic[Key]):
+    """Subjects come and go one at a time, at a cost that does not grow with the gallery."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        self._keys: list[tuple[Key, Key]] = []  # each row's subject and photo
+        self._rows: dict[Key, set[int]] = defaultdict(set)
+        self._angles = np.zeros((16, len(starnet.RAYS)), np.float32)
+        self._covers = np.zeros(16, np.int8)
+        self._vectors = [np.zeros((16, DIMENSIONS), np.float32) for _ in VIEWS]
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __contains__(self, subject: Key) -> bool:
+        return subject in self._rows
+
+    def _arrays(self) -> list[Array]:
+        return [self._angles, self._covers, *self._vectors]
+
+    def add(self, subject: Key, photo: Key, template: Template) -> None:
+        row = len(self)
+        if row == len(self._covers):
+            self._angles, self._covers, *self._vectors = (
+                np.concatenate([array, np.zeros_like(array)]) for array in self._arrays()
+            )
+        self._angles[row], self._covers[row] = starnet.angles(template.points), template.cover
+        if template.vectors is not None:
+            for view, vectors in zip(VIEWS, self._vectors, strict=True):
+                vectors[row] = self.calibration.project(template.vectors, view)
+        self._rows[subject].add(row)
+        self._keys.append((subject, photo))
+
+    def remove(self, subject: Key) -> None:
+        """Move the last rows into the subject's, and wipe them."""
+        for row in sorted(self._rows.pop(subject, ()), reverse=True):
+            last, moved = len(self) - 1, self._keys.pop()
+            for array in self._arrays():
+                array[row] = array[last]
+                array[last] = 0
+            if row != last:
+                self._keys[row] = moved
+                self._rows[moved[0]] ^= {row, last}
+
+    def _enrolled_covers(self) -> list[Cover]:
+        counts = np.bincount(self._covers[: len(self)], minlength=len(VIEWS))
+        return [cover for cover, count in zip(VIEWS, counts, strict=True) if count]
+
+    def views_for(self, cover: Cover) -> list[Cover]:
+        """A pair is compared with whatever is covered in either photo painted out of both."""
+        return sorted({Cover.NONE, *(cover | other for other in self._enrolled_covers())})
+
+    def scores(self, probe: Template) -> Array:
+        """The probe against each photo, in the order of adding while none is removed."""
+        if probe.vectors is None:
+            return -starnet.tau(self._angles[: len(self)], starnet.angles(probe.points))
+        scores = np.empty(len(self), np.float32)
+        for cover in self._enrolled_covers():
+            view = probe.cover | cover
+            # Plain photos come first and are the bulk: scoring every row beats copying theirs.
+            rows = np.flatnonzero(self._covers[: len(self)] == cover) if cover else slice(len(self))
+            cosines = self._vectors[view][rows] @ self.calibration.project(probe.vectors, view)
+            scores[rows] = self.calibration.score(cosines, probe.cover, cover)
+        return scores
+
+    def rank(self, probe: Template, top: int) -> list[Candidate[Key]]:
+        """The best subjects, each by their best photo. Without vectors the score is -tau."""
+        scores, angles = self.scores(probe), starnet.angles(probe.points)
+        best: dict[Key, int] = {}
+        considered = 0
+        while len(best) < top and considered < len(self):
+            considered = min(len(self), 8 * max(considered, top))
+            rows = np.argpartition(-scores, considered - 1)[:considered]
+            best = {}
+            for row in rows[np.argsort(-scores[rows], kind="stable")]:
+                best.setdefault(self._keys[row][0], row)
+        return [
+            Candidate(
+                *self._keys[row], float(scores[row]), float(starnet.tau(self._angles[row], angles))
+            )
+            for row in list(best.values())[:top]
+        ]

@@ -1,0 +1,138 @@
+"""Photo, faces, keypoints, template, ranked subjects, decision."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic
+
+import numpy as np
+
+from identification.vision import decisions, detection, quality, recognition
+from identification.vision.cover import VIEWS, Cover
+from identification.vision.crops import Frame
+from identification.vision.decisions import Decision, Method
+from identification.vision.detection import Detection
+from identification.vision.errors import ImageError
+from identification.vision.faces import Face, Track
+from identification.vision.gallery import Candidate, Gallery, Key, Template
+from identification.vision.points import Array
+from identification.vision.store import Models
+
+if TYPE_CHECKING:  # importing it loads PyTorch
+    from identification.vision.keypoints import Locator
+
+MAX_FACES = 300
+PLAUSIBLE = 0.3  # the confidence below which a detection is only a hint
+_HINTS = 4  # that are followed up in a photo
+# The more confident the detector, the more doubt the compact network may have. On validation faces
+# in heavy disguise its doubt is 0.03 to 0.045; on things that are no face, 0.04 to 0.2.
+_DOUBT_ALLOWED = ((0.85, math.inf), (0.6, 0.056), (PLAUSIBLE, 0.046), (0, 0.04))
+
+
+@dataclass(frozen=True)
+class Result(Generic[Key]):
+    face: Face
+    decision: Decision
+    reason: str
+    candidates: list[Candidate[Key]]
+
+
+class Pipeline:
+    """Without `models` it finds faces with Viola-Jones and can match by star-net alone."""
+
+    def __init__(
+        self, locator: "Locator", models: Models | None, *, viola_jones: bool = False
+    ) -> None:
+        self.locator = locator
+        self.detector: detection.Detector = (
+            detection.YuNet(models.detector)
+            if models and not viola_jones
+            else detection.ViolaJones()
+        )
+        self.recogniser = recognition.Recogniser(models.recogniser) if models else None
+
+    def faces(self, pixels: Array) -> list[Face]:
+        """Every face, the main one first."""
+        found = self.detector(pixels)
+        plausible = [one for one in found if one.confidence >= PLAUSIBLE]
+        if len(plausible) > MAX_FACES:
+            raise ImageError(f"The photo has more than {MAX_FACES} faces. Crop it into parts.")
+        faces = self._confirmed(pixels, plausible, [])
+        if self.locator.flags_hidden:
+            hints = [one for one in found[len(plausible) :] if _may_be_another(one, faces)]
+            faces = self._confirmed(pixels, hints[:_HINTS], faces)
+            faces = faces or self._confirmed(pixels, self.detector(pixels, again=True)[:_HINTS], [])
+        return sorted(faces, key=lambda face: -detection.prominence(face.box, pixels.shape))
+
+    def _confirmed(self, pixels: Array, found: list[Detection], known: list[Face]) -> list[Face]:
+        """The known faces, and those of the detections that are further faces."""
+        faces, taken = list(known), [Frame.around(face.points) for face in known]
+        for one, located in zip(
+            found, self.locator(pixels, [one.frame for one in found]), strict=True
+        ):
+            doubt = 0.0 if located.spread is None else float(located.spread.mean())
+            allowed = next(limit for least, limit in _DOUBT_ALLOWED if one.confidence >= least)
+            frame, box = Frame.around(located.points), one.box
+            if self.locator.flags_hidden and (
+                doubt > allowed or any(other.offset(frame) < 0.3 for other in taken)
+            ):
+                continue
+            if one.confidence < PLAUSIBLE:  # a hint's own box is often far off
+                box = np.array([frame.x, frame.y, 0, 0]) + frame.side * np.array(
+                    [-0.36, -0.5, 0.72, 0.92]
+                )
+            faces.append(Face(_inside(box, pixels), located.points, located.hidden, doubt))
+            taken.append(frame)
+        return faces
+
+    def template(self, pixels: Array, face: Face) -> Template:
+        """With every view, as for enrolment."""
+        return self.describe(track_of(pixels, face), VIEWS)
+
+    def describe(self, track: Track, views: Sequence[Cover]) -> Template:
+        face = track.face
+        if self.recogniser is None or not views:
+            return Template(face.points, face.cover)
+        vectors = np.zeros((len(VIEWS), recognition.DIMENSIONS), np.float32)
+        each = [self.recogniser(aligned, views) for aligned in track.aligned]
+        vectors[[int(view) for view in views]] = recognition.unit(np.mean(each, axis=0))
+        return Template(face.points, face.cover, vectors)
+
+    def identify(
+        self, track: Track, gallery: Gallery[Key], method: Method, top: int
+    ) -> Result[Key]:
+        face = track.face
+        if method == Method.STAR_NET:
+            candidates = gallery.rank(self.describe(track, views=()), top)
+            return Result(face, Decision.REVIEW, decisions.STAR_NET_REASON, candidates)
+        candidates = gallery.rank(self.describe(track, gallery.views_for(face.cover)), max(top, 2))
+        decision, reason = decisions.decide(
+            [candidate.score for candidate in candidates],
+            gallery.calibration,
+            len(gallery),
+            face.cover,
+            quality.faults(face.points, track.aligned[0]),
+        )
+        return Result(face, decision, reason, candidates[:top])
+
+
+def _may_be_another(hint: Detection, faces: list[Face]) -> bool:
+    """Beside known faces, a hint is worth its time only if it is apart from them and as large."""
+    if not faces:
+        return True
+    frames = [Frame.around(face.points) for face in faces]
+    usual = np.median([frame.side for frame in frames])
+    return bool(0.65 < hint.frame.side / usual < 1.6) and all(
+        frame.offset(hint.frame) > 0.7 for frame in frames
+    )
+
+
+def track_of(pixels: Array, face: Face) -> Track:
+    return Track(face, [recognition.align(pixels, face.points)])
+
+
+def _inside(box: Array, pixels: Array) -> Array:
+    start, stop = (
+        np.clip(corner, 0, pixels.shape[1::-1]) for corner in (box[:2], box[:2] + box[2:])
+    )
+    return np.concatenate([start, stop - start])

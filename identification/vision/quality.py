@@ -1,0 +1,36 @@
+"""Whether a face shows enough to be judged."""
+
+import cv2
+import numpy as np
+
+from identification.vision import points as scheme
+from identification.vision.crops import SIDE_IN_EYE_SPANS, Frame
+from identification.vision.points import Array
+
+MIN_EYE_SPAN = 15  # pixels; such a face is about 28 wide
+MIN_SHARPNESS = 0.175  # here a template's cosine with its sharp self has fallen to about 0.65
+MAX_TURN = 50  # degrees
+
+
+def sharpness(aligned: Array) -> float:
+    """Fine detail over coarse detail around the eyes, which exposure and contrast do not change."""
+    grey = cv2.cvtColor(aligned, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    fine, middle, coarse = (
+        cv2.GaussianBlur(grey, (0, 0), sigma)[30:76, 18:94] for sigma in (1, 2, 6)
+    )
+    return float((fine - middle).std() / ((middle - coarse).std() + 1e-3))
+
+
+def turn(points: Array) -> float:
+    """Degrees between where the head points and the camera."""
+    x, y = scheme.head_camera(points)[:, :3]
+    forward = np.cross(x, y)
+    return float(np.degrees(np.arccos(forward[2] / max(np.linalg.norm(forward), 1e-9))))
+
+
+def faults(points: Array, aligned: Array) -> list[str]:
+    """Each completes the sentence "The face is ..."."""
+    if Frame.around(points).side / SIDE_IN_EYE_SPANS < MIN_EYE_SPAN:
+        return ["too small"]
+    checks = {"blurred": sharpness(aligned) < MIN_SHARPNESS, "turned away": turn(points) > MAX_TURN}
+    return [fault for fault, failed in checks.items() if failed]
