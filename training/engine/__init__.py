@@ -1,0 +1,1 @@
+"""Training and measuring keypoint networks. Nothing here imports Django."""

@@ -1,0 +1,1 @@
+"""Annotation formats: iBUG `.pts`, COCO keypoints and CSV."""
