@@ -1,0 +1,89 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import mixins, serializers, viewsets
+
+from accounts import services
+from accounts.access import actor
+from accounts.filters import EventFilter
+from accounts.models import Event, Role, Token, User
+
+
+class UserSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = User
+        fields = ["id", "username", "role", "is_active", "password", "last_login"]
+        read_only_fields = ["last_login"]
+        extra_kwargs = {"password": {"write_only": True, "trim_whitespace": False}}
+
+
+class UserViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet):
+    """Users are disabled, not deleted or renamed, so that the audit trail keeps its meaning."""
+
+    queryset = User.objects.all()
+    serializer_class = UserSerializer
+    http_method_names = ["get", "post", "patch"]
+    read_role = Role.ADMINISTRATOR
+
+    def perform_create(self, serializer: Any) -> None:
+        given = serializer.validated_data
+        serializer.instance = services.create_user(
+            actor(self.request),
+            given["username"],
+            given.get("role", Role.VIEWER),
+            given["password"],
+        )
+
+    def perform_update(self, serializer: Any) -> None:
+        if serializer.validated_data.pop("username", None) not in {
+            None,
+            serializer.instance.username,
+        }:
+            raise serializers.ValidationError({"username": "A user cannot be renamed."})
+        services.change_user(actor(self.request), serializer.instance, **serializer.validated_data)
+
+
+class TokenSerializer(serializers.ModelSerializer):
+    token = serializers.CharField(read_only=True, help_text="Given once, when it is created.")
+
+    class Meta:
+        model = Token
+        fields = ["id", "name", "created", "token"]
+
+
+class TokenViewSet(
+    mixins.ListModelMixin,
+    mixins.CreateModelMixin,
+    mixins.DestroyModelMixin,
+    viewsets.GenericViewSet,
+):
+    """Your own API tokens."""
+
+    queryset = Token.objects.all()
+    serializer_class = TokenSerializer
+    write_role = Role.VIEWER
+
+    def get_queryset(self) -> QuerySet[Token]:
+        return actor(self.request).tokens.all()
+
+    def perform_create(self, serializer: Any) -> None:
+        token, secret = services.create_token(actor(self.request), **serializer.validated_data)
+        serializer.instance = {**vars(token), "token": secret}
+
+    def perform_destroy(self, instance: Token) -> None:
+        services.revoke_token(actor(self.request), instance)
+
+
+class EventSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Event
+        fields = ["id", "time", "username", "action", "detail"]
+
+
+class EventViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
+    """The audit trail, newest first."""
+
+    queryset = Event.objects.all()
+    serializer_class = EventSerializer
+    filterset_class = EventFilter
+    read_role = Role.ADMINISTRATOR

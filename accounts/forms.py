@@ -1,0 +1,41 @@
+from typing import Any
+
+from django import forms
+
+from accounts.models import Role
+
+_ROLES = (
+    "Viewers read subjects and results. Operators also enrol, search and erase. "
+    "Trainers also train and activate models. Administrators also manage users."
+)
+
+
+def _password(label: str = "Password", **kwargs: Any) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "new-password"})
+    return forms.CharField(label=label, strip=False, widget=widget, **kwargs)
+
+
+class SetupForm(forms.Form):
+    username = forms.CharField(max_length=150, widget=forms.TextInput({"autofocus": True}))
+    password = _password(help_text="Eight characters or more, and not a common one.")
+    again = _password("Password again")
+
+    def clean_again(self) -> None:
+        if self.cleaned_data["again"] != self.data.get("password"):
+            raise forms.ValidationError("The two passwords differ.")
+
+
+class NewUserForm(forms.Form):
+    username = forms.CharField(max_length=150)
+    role = forms.ChoiceField(choices=Role, help_text=_ROLES)
+    password = _password()
+
+
+class UserForm(forms.Form):
+    role = forms.ChoiceField(choices=Role, help_text=_ROLES)
+    is_active = forms.BooleanField(label="May log in and use tokens", required=False)
+    password = _password("New password", required=False, help_text="Leave empty to keep it.")
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="Token name", max_length=100, help_text="What will use it.")

@@ -1,0 +1,92 @@
+"""Creating and changing users and tokens."""
+
+from django.contrib.auth.password_validation import validate_password
+from django.core import signing
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.urls import reverse
+from knox.models import AuthToken
+
+from accounts import audit
+from accounts.models import Action, Role, Token, User
+
+_SETUP_SALT = "first administrator"
+_SETUP_SECONDS = 24 * 3600
+
+
+def setup_path() -> str:
+    """The link that creates the first administrator; nothing once there is a user."""
+    if User.objects.exists():
+        return ""
+    return reverse("setup", args=[signing.dumps(0, salt=_SETUP_SALT)])
+
+
+def check_setup(token: str) -> None:
+    if User.objects.exists():
+        raise PermissionDenied("This link has been used. Log in instead.")
+    try:
+        signing.loads(token, salt=_SETUP_SALT, max_age=_SETUP_SECONDS)
+    except signing.BadSignature:
+        raise PermissionDenied("This link is not valid. Start DFI again for a new one.") from None
+
+
+@transaction.atomic
+def create_first_administrator(token: str, username: str, password: str) -> User:
+    check_setup(token)
+    return _save(None, User(username=username, role=Role.ADMINISTRATOR), password)
+
+
+@transaction.atomic
+def create_user(user: User, username: str, role: str, password: str) -> User:
+    user.require(Role.ADMINISTRATOR)
+    if User.objects.filter(username__iexact=username).exists():
+        raise ValidationError({"username": "This name is taken."})
+    return _save(user, User(username=username, role=role), password)
+
+
+@transaction.atomic
+def change_user(
+    user: User,
+    other: User,
+    role: str | None = None,
+    is_active: bool | None = None,
+    password: str = "",
+) -> User:
+    user.require(Role.ADMINISTRATOR)
+    other.role = role or other.role
+    other.is_active = other.is_active if is_active is None else is_active
+    others = User.objects.filter(role=Role.ADMINISTRATOR, is_active=True).exclude(pk=other.pk)
+    if not other.is_administrator and not others.select_for_update():
+        raise ValidationError("The site needs one active administrator.")
+    return _save(user, other, password)
+
+
+def _save(by: User | None, user: User, password: str) -> User:
+    if password or not user.pk:
+        try:
+            validate_password(password, user)
+        except ValidationError as error:
+            raise ValidationError({"password": error.messages}) from None
+        user.set_password(password)
+    user.full_clean(exclude=["last_login"])
+    user.save()
+    state = user.role if user.is_active else "disabled"
+    audit.record(by or user, Action.ADMINISTERED, f"user {user.username}: {state}")
+    return user
+
+
+@transaction.atomic
+def create_token(user: User, name: str) -> tuple[Token, str]:
+    """The token and its secret, which is not stored and cannot be shown again."""
+    hashed, secret = AuthToken.objects.create(user)
+    token = Token.objects.create(secret=hashed, user=user, name=name)
+    audit.record(user, Action.ADMINISTERED, f"token {token.pk} created")
+    return token, secret
+
+
+@transaction.atomic
+def revoke_token(user: User, token: Token) -> None:
+    if token.user != user:
+        user.require(Role.ADMINISTRATOR)
+    audit.record(user, Action.ADMINISTERED, f"token {token.pk} revoked")
+    token.secret.delete()

@@ -1,0 +1,123 @@
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from accounts import forms, services
+from accounts.access import actor, requires
+from accounts.filters import EventFilter
+from accounts.models import Event, Role, Token, User
+from dfi_web.pages import back, form_page
+from dfi_web.paging import page
+
+
+class Login(LoginView):
+    template_name = "accounts/login.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        kwargs["form"] = kwargs.get("form") or self.get_form()
+        kwargs["form"].label_suffix = ""
+        return super().get_context_data(first_start=not User.objects.exists(), **kwargs)
+
+
+@login_not_required
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    services.check_setup(token)
+
+    def create(username: str, password: str, again: None) -> str:
+        user = services.create_first_administrator(token, username, password)
+        login(request, user, "django.contrib.auth.backends.ModelBackend")
+        return "home"
+
+    lead = "Create the first administrator. This link works once."
+    return form_page(
+        request,
+        forms.SetupForm,
+        create,
+        title="Welcome to DFI",
+        lead=lead,
+        button="Create administrator",
+    )
+
+
+def account(request: HttpRequest) -> HttpResponse:
+    user = actor(request)
+    context = {"template": "accounts/account.html", "tokens": user.tokens.all()}
+
+    def create(name: str) -> HttpResponse:
+        secret = services.create_token(user, name)[1]
+        form = forms.TokenForm(label_suffix="")
+        return render(request, "accounts/account.html", {**context, "form": form, "secret": secret})
+
+    return form_page(
+        request, forms.TokenForm, create, template="accounts/account.html", tokens=context["tokens"]
+    )
+
+
+def password(request: HttpRequest) -> HttpResponse:
+    form = PasswordChangeForm(actor(request), request.POST or None, label_suffix="")
+    form.fields["new_password1"].help_text = forms.SetupForm.base_fields["password"].help_text
+    if form.is_valid():
+        update_session_auth_hash(request, form.save())
+        messages.success(request, "Your password is changed.")
+        return redirect("account")
+    return render(
+        request,
+        "form.html",
+        {"form": form, "title": "Change password", "button": "Change password"},
+    )
+
+
+@require_POST
+def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
+    services.revoke_token(actor(request), get_object_or_404(Token, pk=pk))
+    messages.success(request, "The token is revoked.")
+    return back(request)
+
+
+@requires(Role.ADMINISTRATOR)
+def users(request: HttpRequest) -> HttpResponse:
+    return render(request, "accounts/users.html", {"page": page(request, User.objects.all())})
+
+
+@requires(Role.ADMINISTRATOR)
+def new_user(request: HttpRequest) -> HttpResponse:
+    def create(**fields: Any) -> str:
+        services.create_user(actor(request), **fields)
+        return "users"
+
+    return form_page(request, forms.NewUserForm, create, title="Add a user", button="Add user")
+
+
+@requires(Role.ADMINISTRATOR)
+def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
+    other = get_object_or_404(User, pk=pk)
+
+    def change(**fields: Any) -> str:
+        services.change_user(actor(request), other, **fields)
+        return "users"
+
+    return form_page(
+        request,
+        forms.UserForm,
+        change,
+        template="accounts/user.html",
+        initial={"role": other.role, "is_active": other.is_active},
+        title=other.username,
+        button="Save",
+        tokens=other.tokens.all(),
+    )
+
+
+@requires(Role.ADMINISTRATOR)
+def audit_trail(request: HttpRequest) -> HttpResponse:
+    events = EventFilter(request.GET, Event.objects.all())
+    return render(
+        request, "accounts/audit.html", {"filter": events, "page": page(request, events.qs)}
+    )

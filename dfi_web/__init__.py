@@ -1,0 +1,1 @@
+"""The Django project: settings, the `dfi` command, and what every app shares."""

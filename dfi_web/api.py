@@ -1,0 +1,33 @@
+"""What the API's views share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, viewsets
+from rest_framework.request import Request
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def valid(shape: Any, request: Request) -> dict[str, Any]:
+    serializer = shape(data=request.data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+def job_schema(request: Any, response: Any) -> Callable[[Method], Method]:
+    """For a call that answers directly, or with 202 and a job to poll."""
+    return extend_schema(request=request, responses={200: response, 202: response})
+
+
+def file_schema(content_type: str, **kwargs: Any) -> Callable[[Method], Method]:
+    return extend_schema(responses={(200, content_type): OpenApiTypes.BINARY}, **kwargs)
+
+
+class Rows(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
+    """List, read and delete. Changes are partial: there is no PUT of a whole row."""
+
+    http_method_names = ["get", "post", "patch", "delete"]
+    lookup_value_regex = r"[0-9]{1,18}"

@@ -1,0 +1,76 @@
+"""One error shape for the whole API, and the error pages."""
+
+from typing import Any
+
+from django.core import exceptions as django
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from rest_framework import exceptions
+from rest_framework.fields import get_error_detail
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+
+def _body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, Any]:
+    return {"error": {"code": code, "message": message, "fields": fields or {}}}
+
+
+def _flat(detail: Any) -> list[str]:
+    if isinstance(detail, dict):
+        detail = list(detail.values())
+    return (
+        [m for part in detail for m in _flat(part)] if isinstance(detail, list) else [str(detail)]
+    )
+
+
+def api_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, django.ValidationError):
+        error = exceptions.ValidationError(get_error_detail(error))
+    elif isinstance(error, django.TooManyFilesSent):
+        error = exceptions.ValidationError("Too many files in one request.")
+    response = exception_handler(error, context)
+    if response is None:
+        return None
+    if isinstance(error, exceptions.ValidationError):
+        detail = (
+            error.detail if isinstance(error.detail, dict) else {"non_field_errors": error.detail}
+        )
+        fields = {str(name): _flat(problems) for name, problems in detail.items()}
+        general = fields.pop("non_field_errors", [])
+        named = [f"{name}: {' '.join(problems)}" for name, problems in fields.items()]
+        response.data = _body("invalid", " ".join(general + named), fields)
+    else:
+        response.data = _body(response.data["detail"].code, str(response.data["detail"]))
+    return response
+
+
+def _answer(request: HttpRequest, status: int, code: str, title: str, message: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse(_body(code, message), status=status)
+    context = {"title": title, "message": message}
+    # The database may be what failed, so that page is drawn without the request's user.
+    return render(None if status == 500 else request, "error.html", context, status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    causes: dict[type[Exception], str] = {
+        django.TooManyFilesSent: "Too many files at once. Send up to 500, or a zip.",
+        django.DisallowedHost: "Unknown host name. Set DFI_URL to the site's address.",
+    }
+    message = causes.get(type(exception), "The request could not be read.")
+    return _answer(request, 400, "bad_request", "Bad request", message)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _answer(request, 403, "permission_denied", "Not allowed", str(exception))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _answer(
+        request, 404, "not_found", "Not found", "Nothing is here. It may have been deleted."
+    )
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    message = "Something went wrong on the server. Its log has the cause."
+    return _answer(request, 500, "server_error", "Server error", message)

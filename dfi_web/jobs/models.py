@@ -1,0 +1,78 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from dfi_web.storage import RandomName
+
+
+class Queue(models.TextChoices):
+    SEARCH = "search"
+    BATCH = "batch"
+    TRAIN = "train"
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+OPEN = (State.QUEUED, State.RUNNING)
+
+
+class Job(models.Model):
+    """Holds no names and no biometrics: those are in the rows that point at it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    task = models.CharField(max_length=60)
+    queue = models.CharField(max_length=10, choices=Queue)
+    arguments = models.JSONField(default=dict)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    progress = models.FloatField(default=0)
+    message = models.CharField(max_length=200, blank=True)
+    result = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+    cancel_requested = models.BooleanField(default=False)
+    claims = models.PositiveIntegerField(default=0)
+    crashes = models.PositiveIntegerField(default=0)
+    worker = models.CharField(max_length=300, blank=True)
+    created = models.DateTimeField(auto_now_add=True, db_index=True)
+    sent = models.DateTimeField(null=True)
+    heartbeat = models.DateTimeField(null=True)
+    ended = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-created"]
+
+    def __str__(self) -> str:
+        return f"{self.task} {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("job-progress", args=[self.pk])
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN
+
+    @property
+    def why_unfinished(self) -> str:
+        return "Cancelled." if self.state == State.CANCELLED else self.error
+
+
+class Attachment(models.Model):
+    """An upload as it came, metadata and all. It is deleted when its job ends."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="attachments")
+    slot = models.BigIntegerField(default=0)  # which of the job's items it belongs to
+    file = models.FileField(upload_to=RandomName("uploads"))
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Upload {self.pk}"

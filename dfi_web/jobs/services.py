@@ -1,0 +1,88 @@
+"""Starting, cancelling and waiting for jobs."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.files.base import File
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from dfi_web.jobs.models import OPEN, Attachment, Job, Queue, State
+
+MAX_QUEUED = 2000
+_sending = ContextVar("sending", default=True)
+logger = logging.getLogger(__name__)
+
+
+def start(user: Any, task: str, queue: Queue, **arguments: Any) -> Job:
+    """Record a job. Its message is sent once the surrounding transaction commits."""
+    if Job.objects.filter(queue=queue, state=State.QUEUED).count() >= MAX_QUEUED:
+        raise ValidationError(f"{MAX_QUEUED} jobs are already waiting. Try again later.")
+    job = Job.objects.create(
+        user=user, task=task, queue=queue, arguments=arguments, sent=timezone.now()
+    )
+    if _sending.get():
+        transaction.on_commit(lambda: send(job))
+    return job
+
+
+@contextmanager
+def unsent() -> Iterator[None]:
+    """Jobs started here get no message: the caller runs them."""
+    token = _sending.set(False)
+    try:
+        yield
+    finally:
+        _sending.reset(token)
+
+
+def attach(job: Job, file: File, slot: int = 0) -> None:
+    attachment = Attachment(job=job, slot=slot)
+    attachment.file.save("upload", file)
+
+
+def send(job: Job) -> None:
+    from dfi_web.celery import app
+
+    try:
+        app.send_task(job.task, [str(job.pk)], queue=job.queue, retry=False)
+    except Exception:  # whatever the broker's trouble, the row stands and the sweep sends it again
+        logger.exception("Could not send %s", job)
+
+
+def end(jobs: QuerySet[Job], state: State, **fields: Any) -> bool:
+    """End these jobs if they are still open, and delete their uploads."""
+    with transaction.atomic():
+        ids = list(jobs.filter(state__in=OPEN).select_for_update().values_list("pk", flat=True))
+        Job.objects.filter(pk__in=ids).update(state=state, ended=timezone.now(), **fields)
+        Attachment.objects.filter(job__in=ids).delete()
+    return bool(ids)
+
+
+def may_manage(user: Any, job: Job) -> bool:
+    return bool(user.is_administrator or job.user_id == user.pk)
+
+
+def cancel(user: Any, job: Job) -> None:
+    """A waiting job ends at once, a running one between two batches."""
+    if not may_manage(user, job):
+        raise PermissionDenied("Only an administrator can cancel somebody else's job.")
+    row = Job.objects.filter(pk=job.pk)
+    row.filter(state__in=OPEN).update(cancel_requested=True)
+    end(row.filter(state=State.QUEUED), State.CANCELLED)
+    job.refresh_from_db()
+
+
+def wait(job: Job, seconds: float) -> Job:
+    started = time.monotonic()
+    still_open = Job.objects.filter(pk=job.pk, state__in=OPEN)
+    while (waited := time.monotonic() - started) < seconds and still_open.exists():
+        time.sleep(min(0.2, 0.008 + waited / 20))
+    job.refresh_from_db()
+    return job

@@ -1,0 +1,24 @@
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from dfi_web.jobs import services
+from dfi_web.jobs.models import Job
+from dfi_web.pages import back
+
+
+def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
+    """The progress bar, or an order to reload the page as soon as the job has ended."""
+    job = services.wait(get_object_or_404(Job, pk=pk), 0.6)
+    if not job.is_open:
+        return HttpResponseClientRefresh()
+    return render(request, "jobs/bar.html", {"job": job})
+
+
+@require_POST
+def cancel(request: HttpRequest, pk: UUID) -> HttpResponse:
+    services.cancel(request.user, get_object_or_404(Job, pk=pk))
+    return back(request)

@@ -1,0 +1,212 @@
+"""Every setting. Those that come from the environment are listed in docs/settings.md."""
+
+import os
+import re
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from dfi_web import datadir
+
+
+def _setting(name: str, default: str = "", pattern: str = ".*", wanted: str = "") -> str:
+    value = os.environ.get(name) or default
+    if value != default and not re.fullmatch(pattern, value):
+        raise ImproperlyConfigured(f"{name} must be {wanted}.")
+    return value
+
+
+DATA_DIR = datadir.path()
+MODEL_DIR = Path(folder).expanduser().resolve() if (folder := _setting("DFI_MODEL_DIR")) else None
+DEVICE = _setting("DFI_DEVICE", "auto", r"cpu|cuda(:\d+)?", "auto, cpu or cuda")
+PROBE_DAYS = int(_setting("DFI_PROBE_DAYS", "30", r"[1-9]\d{0,4}", "a number of days"))
+PUBLIC_URL = _setting("DFI_URL", "", r"https?://[^/\s]+/?", "like https://dfi.example.org").rstrip(
+    "/"
+)
+MAX_REQUEST_BYTES = 4 * 2**30
+
+DEBUG = False
+SECRET_KEY = (
+    _setting("DFI_SECRET_KEY", "", ".{50,}", "50 characters or more") or datadir.secret_key()
+)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", urlsplit(PUBLIC_URL).netloc))
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+INSTALLED_APPS = [
+    "dfi_web",
+    "dfi_web.jobs",
+    "accounts",
+    "identification",
+    "training",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
+    "csp",
+    "django_filters",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "knox",
+    "rest_framework",
+    "django_cleanup.apps.CleanupConfig",  # a deleted row's files go with it, by any route
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "dfi_web.middleware.PageMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "dfi_web.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "dfi_web.forms.Renderer"
+MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"  # names stay out of tables
+USE_I18N = False
+LANGUAGE_CODE = "en-gb"
+TIME_ZONE = _setting("DFI_TIME_ZONE", "UTC", r"[\w/+-]+", "like Europe/London")
+DATE_FORMAT = "j M Y"
+DATETIME_FORMAT = "j M Y, H:i"
+
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "dfi.sqlite3"}}
+if _url := _setting(
+    "DFI_DATABASE_URL", "", "(postgres|postgresql|sqlite)://.+", "a postgres:// URL"
+):
+    DATABASES["default"] = environ.Env.db_url_config(_url)
+DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+if "sqlite" in str(DATABASES["default"]["ENGINE"]):
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+MEDIA_ROOT = DATA_DIR / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+DATA_UPLOAD_MAX_NUMBER_FILES = 500
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+SESSION_COOKIE_NAME = "dfi_session"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "blob:", "data:"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+KNOX_TOKEN_MODEL = "knox.AuthToken"
+REST_KNOX = {"TOKEN_TTL": None, "AUTH_HEADER_PREFIX": "Bearer"}
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "knox.auth.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["accounts.access.HasRole"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "dfi_web.paging.ApiPages",
+    "DEFAULT_SCHEMA_CLASS": "dfi_web.schema.Schema",
+    "EXCEPTION_HANDLER": "dfi_web.errors.api_exception",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "dfi_web.negotiation.AnyAccept",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "DFI",
+    "VERSION": "1",
+    "DESCRIPTION": "Disguised face identification. Send `Authorization: Bearer <token>`.",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
+    "ENUM_NAME_OVERRIDES": {
+        "JobState": "dfi_web.jobs.models.State",
+        "EnrolmentState": "identification.models.enrolments.Outcome",
+        "Method": "identification.models.searches.METHODS",
+    },
+}
+
+CELERY_BROKER_URL = _setting(
+    "DFI_BROKER_URL",
+    f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}",
+    "rediss?://.+",
+    "a redis:// URL",
+)
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_REDIRECT_STDOUTS = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,81 @@
+// Drop zones: previews, pasting, and one shot from the camera. Without this they are file inputs.
+"use strict";
+
+const PREVIEWS = 8;
+const zones = [...document.querySelectorAll(".drop")];
+
+function show(zone) {
+  const files = [...zone.querySelector("input").files];
+  const previews = files.slice(0, PREVIEWS).map((file) => {
+    const image = Object.assign(new Image(), { src: URL.createObjectURL(file), alt: "" });
+    image.onload = () => URL.revokeObjectURL(image.src);
+    image.onerror = () => image.remove();
+    return image;
+  });
+  zone.querySelector(".previews").replaceChildren(...previews);
+  zone.querySelector(".prompt").textContent = files.length === 1 ? files[0].name : `${files.length} files`;
+}
+
+function add(zone, files) {
+  const input = zone.querySelector("input");
+  const all = new DataTransfer();
+  for (const file of input.multiple ? [...input.files, ...files] : [files[0]]) all.items.add(file);
+  input.files = all.files;
+  show(zone);
+}
+
+async function takePhoto(zone) {
+  let stream;
+  try {
+    stream = await navigator.mediaDevices.getUserMedia({ video: { width: { ideal: 1920 } } });
+  } catch {
+    zone.querySelector(".prompt").textContent = "No camera is available, or its use was refused.";
+    return;
+  }
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const video = make("video", { srcObject: stream, autoplay: true, playsInline: true });
+  const shoot = make("button", { textContent: "Use this shot", className: "primary", disabled: true });
+  const cancel = make("button", { textContent: "Cancel" });
+  const dialog = make("dialog", { ariaLabel: "Camera" });
+  dialog.append(video, shoot, " ", cancel);
+  video.onplaying = () => {
+    shoot.disabled = false;
+    shoot.focus();
+  };
+  cancel.onclick = () => dialog.close();
+  shoot.onclick = () => {
+    const canvas = make("canvas", { width: video.videoWidth, height: video.videoHeight });
+    canvas.getContext("2d").drawImage(video, 0, 0);
+    canvas.toBlob((blob) => add(zone, [new File([blob], "camera.jpg", { type: blob.type })]), "image/jpeg", 0.95);
+    dialog.close();
+  };
+  dialog.onclose = () => {
+    stream.getTracks().forEach((track) => track.stop());
+    dialog.remove();
+  };
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+for (const zone of zones) {
+  const target = zone.querySelector(".target");
+  const camera = zone.querySelector(".camera");
+  zone.addEventListener("change", () => show(zone));
+  target.addEventListener("dragenter", () => target.classList.add("over"));
+  for (const end of ["dragleave", "drop"]) target.addEventListener(end, () => target.classList.remove("over"));
+  camera.hidden = !navigator.mediaDevices; // browsers offer it on https and on localhost only
+  camera.addEventListener("click", () => takePhoto(zone));
+}
+
+document.addEventListener("paste", ({ clipboardData }) => {
+  const zone = zones.find((one) => !one.querySelector("input").files.length) ?? zones.at(-1);
+  if (zone && clipboardData.files.length) add(zone, clipboardData.files);
+});
+
+// An upload can take a while; a second click must not send it twice.
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (target.enctype !== "multipart/form-data" || !submitter) return;
+  const label = submitter.textContent;
+  Object.assign(submitter, { disabled: true, textContent: "Sending…" });
+  addEventListener("pageshow", () => Object.assign(submitter, { disabled: false, textContent: label }));
+});

@@ -1,0 +1,43 @@
+from csp.decorators import csp_update
+from django.contrib.auth.decorators import login_required
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
+
+import accounts.urls
+import identification.urls
+import training.urls
+from dfi_web.jobs import api as jobs_api
+from dfi_web.jobs import views as jobs
+
+router = SimpleRouter()
+router.register("jobs", jobs_api.JobViewSet)
+for app in (accounts.urls, identification.urls, training.urls):
+    router.registry.extend(app.router.registry)
+
+_reference = SpectacularSwaggerSplitView.as_view(
+    url_name="api:schema", template_name="reference.html"
+)
+api = [
+    *router.urls,
+    *identification.urls.api,
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path(
+        "",
+        login_required(csp_update({"style-src": ["'self'", "'unsafe-inline'"]})(_reference)),
+        name="reference",
+    ),
+]
+urlpatterns = [
+    path("api/v1/", include((api, "api"))),
+    path("jobs/<uuid:pk>/", jobs.progress, name="job-progress"),
+    path("jobs/<uuid:pk>/cancel/", jobs.cancel, name="job-cancel"),
+    path("", include(accounts.urls)),
+    path("", include(identification.urls)),
+    path("", include(training.urls)),
+]
+
+handler400 = "dfi_web.errors.bad_request"
+handler403 = "dfi_web.errors.forbidden"
+handler404 = "dfi_web.errors.not_found"
+handler500 = "dfi_web.errors.server_error"
