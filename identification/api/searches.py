@@ -1,0 +1,117 @@
+from typing import Any
+
+from django.http import Http404
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, viewsets
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from accounts.access import actor
+from accounts.models import Role
+from dfi_web import storage
+from dfi_web.api import Rows, file_schema, job_schema, valid
+from dfi_web.jobs import services as jobs
+from dfi_web.jobs.api import JobSerializer, Waiting, answer
+from dfi_web.pages import download
+from identification.api import serializers as shapes
+from identification.filters import SearchFilter
+from identification.models import Candidate, Search
+from identification.services import enrolment, erasure, exports, rays, searches
+
+
+class Identify(APIView):
+    """Search for each face in each photo. After a 202, poll the job and read `/searches/?job=`."""
+
+    parser_classes = [MultiPartParser]
+    write_role = Role.OPERATOR
+
+    @job_schema(shapes.IdentifySerializer, shapes.IdentifiedSerializer)
+    def post(self, request: Request) -> Response:
+        fields = valid(shapes.IdentifySerializer, request)
+        wait = fields.pop("wait")
+        job = jobs.wait(searches.identify(actor(request), **fields), wait)
+        rows = searches.with_results(job.searches.order_by("pk"))
+        return answer(request, job, shapes.IdentifiedSerializer, searches=rows)
+
+
+class Compare(APIView):
+    """Compare the main faces of two photos. The job's `result` has the decision, score and tau."""
+
+    parser_classes = [MultiPartParser]
+    write_role = Role.OPERATOR
+
+    @job_schema(shapes.CompareSerializer, JobSerializer)
+    def post(self, request: Request) -> Response:
+        fields = valid(shapes.CompareSerializer, request)
+        wait = fields.pop("wait")
+        return answer(request, jobs.wait(searches.compare(actor(request), **fields), wait))
+
+
+class SearchViewSet(Rows):
+    queryset = searches.with_results(Search.objects.all())
+    serializer_class = shapes.SearchSerializer
+    filterset_class = SearchFilter
+    write_role = Role.OPERATOR
+
+    def perform_destroy(self, instance: Search) -> None:
+        erasure.erase_search(actor(self.request), instance)
+
+    @file_schema("text/csv", filters=True)
+    @action(detail=False)
+    def csv(self, request: Request) -> HttpResponseBase:
+        """The results as a table, a row a face."""
+        content = exports.results_csv(actor(request), self.filter_queryset(Search.objects.all()))
+        return download(content, "results.csv", "text/csv")
+
+    @file_schema("image/jpeg")
+    @action(detail=True)
+    def image(self, request: Request, pk: str) -> HttpResponseBase:
+        return storage.respond(self.get_object().image)
+
+    @file_schema("image/jpeg")
+    @action(detail=True)
+    def overlay(self, request: Request, pk: str) -> HttpResponseBase:
+        """The probe with its keypoints and star-nets drawn in."""
+        if not (search := self.get_object()).image:
+            raise Http404
+        return download(
+            exports.overlay_jpeg(actor(request), search), f"search-{pk}.jpg", "image/jpeg"
+        )
+
+
+class CandidateViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, viewsets.GenericViewSet):
+    """Confirm or reject a candidate by changing its `verdict`."""
+
+    queryset = Candidate.objects.all()
+    serializer_class = shapes.CandidateSerializer
+    http_method_names = ["get", "post", "patch"]
+    pagination_class = None
+    write_role = Role.OPERATOR
+
+    def perform_update(self, serializer: Any) -> None:
+        candidate = serializer.instance
+        searches.judge(
+            actor(self.request),
+            candidate,
+            serializer.validated_data.get("verdict", candidate.verdict),
+        )
+
+    @extend_schema(responses=shapes.RaySerializer(many=True))
+    @action(detail=True)
+    def rays(self, request: Request, pk: str) -> Response:
+        """Each ray's angle and its share of tau."""
+        if not (candidate := self.get_object()).photo:
+            raise Http404
+        return Response(shapes.RaySerializer(rays.explain(candidate), many=True).data)
+
+    @job_schema(Waiting, shapes.EnrolledSerializer)
+    @action(["post"], detail=True)
+    def enrol(self, request: Request, pk: str) -> Response:
+        """Add a confirmed probe's face to this candidate's photos."""
+        candidate, wait = self.get_object(), valid(Waiting, request)["wait"]
+        job = jobs.wait(enrolment.add_confirmed_probe(actor(request), candidate), wait)
+        return answer(request, job, shapes.EnrolledSerializer, subject=candidate.subject)

@@ -1,0 +1,55 @@
+"""The server's side of the point editor, which gallery photos and data sets both use."""
+
+from typing import Any
+
+import numpy as np
+from rest_framework import serializers
+
+from identification.models import Marked
+from identification.models.marks import as_array
+from identification.vision import points as scheme
+from identification.vision.points import COUNT, Array
+
+
+class PointsSerializer(serializers.Serializer):
+    points = serializers.ListField(
+        child=serializers.ListField(
+            child=serializers.FloatField(min_value=-1e5, max_value=1e5),
+            min_length=2,
+            max_length=2,
+            allow_null=True,
+        ),
+        min_length=COUNT,
+        max_length=COUNT,
+        help_text="[x, y] for P1 to P14; null for an absent point.",
+    )
+    hidden = serializers.ListField(
+        child=serializers.BooleanField(), min_length=COUNT, max_length=COUNT
+    )
+
+    def validate_points(self, points: list[Any]) -> list[Any]:
+        if problem := scheme.why_unusable(as_array(points)):
+            raise serializers.ValidationError(problem)
+        return points
+
+
+def submitted(data: Any) -> tuple[Array, Array]:
+    serializer = PointsSerializer(data=data)
+    serializer.is_valid(raise_exception=True)
+    points = as_array(serializer.validated_data["points"])
+    return points, np.array(serializer.validated_data["hidden"]) & scheme.present(points)
+
+
+def state(row: Marked, width: int, height: int, save_url: str) -> dict[str, Any]:
+    """What static/editor.js starts from. An image with no points gets an average face to drag."""
+    average = (scheme.HEAD[:, :2] - [0, 0.3]) * min(width, height) / 3 + [width / 2, height / 2]
+    points = row.point_array if row.points else average
+    return {
+        "names": scheme.NAMES,
+        "points": scheme.completed(points).tolist(),
+        "absent": (~scheme.present(points)).tolist(),
+        "hidden": row.hidden_array.tolist(),
+        "width": width,
+        "height": height,
+        "saveUrl": save_url,
+    }

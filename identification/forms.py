@@ -1,0 +1,103 @@
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from dfi_web.forms import PhotosField, date_field
+from identification.models import Gallery, Subject
+from identification.models.searches import METHODS
+from identification.models.subjects import DISGUISES
+from identification.services import subjects
+
+
+class _WithGalleries(forms.Form):
+    """Leaves the choice out while there are no galleries."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not Gallery.objects.exists():
+            for name in ("gallery", "galleries"):
+                self.fields.pop(name, None)
+
+
+def _galleries() -> forms.ModelMultipleChoiceField:
+    return forms.ModelMultipleChoiceField(
+        Gallery.objects.all(), required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+
+def last_purpose() -> str:
+    return Subject.objects.order_by("-pk").values_list("consent_purpose", flat=True).first() or ""
+
+
+class ConsentForm(forms.Form):
+    consent_purpose = forms.CharField(
+        label="Agreed to be identified for",
+        max_length=300,
+        initial=last_purpose,
+        help_text="The purpose that they consented to. Enrol nobody who has not.",
+    )
+    consent_given = date_field(label="Agreed on", initial=timezone.localdate, required=False)
+    consent_until = date_field(
+        label="Until", required=False, help_text="Optional. Matching stops after this day."
+    )
+    may_train = forms.BooleanField(label="Their photos may also train models", required=False)
+
+
+class PhotosForm(forms.Form):
+    photos = PhotosField(
+        help_text="A sharp, frontal photo without disguise works best. More photos help."
+    )
+    disguise = forms.ChoiceField(choices=[("", "Detect it"), *DISGUISES], required=False)
+
+
+class EnrolForm(_WithGalleries, ConsentForm):
+    name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
+    photos = PhotosForm.base_fields["photos"]
+    galleries = _galleries()
+    field_order = ["name", "photos", "galleries"]
+
+
+class ImportForm(_WithGalleries, ConsentForm):
+    archive = forms.FileField(
+        label="Zip file",
+        widget=forms.FileInput({"accept": ".zip"}),
+        help_text="One folder a person. An optional CSV with the columns folder, name and notes "
+        "gives their full names. Importing the same zip again adds nothing twice.",
+    )
+    galleries = _galleries()
+    field_order = ["archive", "galleries"]
+
+
+class SubjectForm(_WithGalleries):
+    name = forms.CharField(max_length=200)
+    notes = forms.CharField(max_length=5000, required=False, widget=forms.Textarea({"rows": 4}))
+    galleries = _galleries()
+
+
+class MergeForm(forms.Form):
+    into = forms.CharField(label="Name of the subject to keep", max_length=200)
+
+    def clean_into(self) -> Subject:
+        if subject := subjects.named(self.cleaned_data["into"]):
+            return subject
+        raise forms.ValidationError("No subject has this name.")
+
+
+class GalleryForm(forms.Form):
+    name = forms.CharField(label="Gallery name", max_length=200)
+
+
+class IdentifyForm(_WithGalleries):
+    photos = PhotosField(help_text="Photos in any common format, or videos of up to 30 seconds.")
+    gallery = forms.ModelChoiceField(Gallery.objects.all(), required=False, empty_label="Everyone")
+    method = forms.ChoiceField(
+        choices=METHODS,
+        help_text="Star-net is the paper's method: it ranks subjects but never confirms one.",
+    )
+    burst = forms.BooleanField(label="These photos are a burst of one scene", required=False)
+
+
+class CompareForm(forms.Form):
+    first = PhotosField(label="First photo", multiple=False)
+    second = PhotosField(label="Second photo", multiple=False)

@@ -1,0 +1,50 @@
+from argparse import ArgumentParser
+from collections import Counter
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from dfi_web.jobs.services import unsent
+from identification import commanding
+from identification.files.folders import fold
+from identification.models import Gallery
+from identification.services import enrolment, subjects
+
+
+class Command(BaseCommand):
+    help = "Enrol a folder that holds one folder a person. Safe to repeat."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path)
+        parser.add_argument("--purpose", required=True, help="what these people agreed to")
+        parser.add_argument(
+            "--until",
+            type=date.fromisoformat,
+            metavar="YYYY-MM-DD",
+            help="their consent's last day",
+        )
+        parser.add_argument(
+            "--may-train", action="store_true", help="their photos may train models"
+        )
+        parser.add_argument("--gallery", help="a gallery to put them in")
+        commanding.add_user_argument(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        user = commanding.acting_user(options)
+        consent = subjects.Consent(options["purpose"], None, options["until"], options["may_train"])
+        galleries = []
+        if name := options["gallery"]:
+            galleries.append(
+                Gallery.objects.filter(key=fold(name)).first() or subjects.save_gallery(user, name)
+            )
+        with unsent():
+            job = enrolment.import_people(user, options["folder"], consent, galleries)
+        commanding.run_here(job)
+        for row in job.enrolments.exclude(message=""):
+            self.stdout.write(f"{row.file}: {row.message}")
+        counts = Counter(row.get_state_display() for row in job.enrolments.all())
+        self.stdout.write(
+            "; ".join(f"{state.rstrip('?')}: {count}" for state, count in counts.items())
+        )

@@ -1,0 +1,57 @@
+from django.db import models
+from django.urls import reverse
+
+from dfi_web.storage import RandomName
+from identification.models.subjects import Photo, Subject
+
+
+class Outcome(models.TextChoices):
+    WAITING = "waiting", "Waiting"
+    ENROLLED = "enrolled", "Enrolled"
+    WHICH_FACE = "which_face", "Which face?"
+    LOOKS_LIKE_ANOTHER = "looks_like_another", "Looks like another subject"
+    DUPLICATE = "duplicate", "Already enrolled"
+    REFUSED = "refused", "Not enrolled"
+
+
+QUESTIONS = (Outcome.WHICH_FACE, Outcome.LOOKS_LIKE_ANOTHER)
+
+
+class Enrolment(models.Model):
+    """One file on its way to becoming a subject's photo, and the report of how that went."""
+
+    job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="enrolments")
+    subject = models.ForeignKey(Subject, models.CASCADE, null=True, related_name="enrolments")
+    file = models.CharField(max_length=500)
+    sha256 = models.CharField(max_length=64, blank=True)
+    disguise = models.CharField(max_length=20, blank=True)
+    state = models.CharField(max_length=20, choices=Outcome, default=Outcome.WAITING, db_index=True)
+    message = models.TextField(blank=True)
+    photo = models.ForeignKey(Photo, models.SET_NULL, null=True)
+    # While a question is open: the photo, its faces to choose from, and whom it resembles.
+    image = models.FileField(upload_to=RandomName("questions", ".jpg"), blank=True)
+    width = models.PositiveIntegerField(default=0)
+    height = models.PositiveIntegerField(default=0)
+    faces = models.JSONField(default=list)  # the box, points and hidden flags of each
+    resembles = models.ForeignKey(Subject, models.CASCADE, null=True, related_name="+")
+    confirmed = models.BooleanField(default=False)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.file
+
+    @property
+    def is_question(self) -> bool:
+        return self.state in QUESTIONS
+
+    @property
+    def choices(self) -> list[Photo]:
+        """The faces in a form that overlays can draw."""
+        return [Photo(points=face["points"], hidden=face["hidden"]) for face in self.faces]
+
+    @property
+    def image_url(self) -> str:
+        return reverse("enrolment-image", args=[self.pk])

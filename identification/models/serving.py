@@ -1,0 +1,76 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from dfi_web.storage import RandomName
+from identification.models.marks import Marked
+from identification.models.subjects import Photo
+
+
+class ModelVersion(models.Model):
+    """A keypoint model. Its file never changes."""
+
+    name = models.CharField(max_length=200)
+    file = models.FileField(upload_to=RandomName("models", ".safetensors"))
+    sha256 = models.CharField(max_length=64, unique=True)
+    card = models.JSONField()
+    shipped = models.BooleanField(default=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("model", args=[self.pk])
+
+
+class Index(models.Model):
+    """A keypoint model, a recogniser and their calibration, with every photo's template."""
+
+    model = models.ForeignKey(ModelVersion, models.PROTECT)
+    recogniser = models.CharField(
+        max_length=64, blank=True
+    )  # its SHA-256; none means star-net only
+    calibration = models.FileField(upload_to=RandomName("models", ".safetensors"), blank=True)
+    calibration_note = models.TextField(blank=True)
+    job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True)  # which builds it
+
+    def __str__(self) -> str:
+        return f"Index {self.pk}"
+
+
+class Template(Marked):
+    photo = models.ForeignKey(Photo, models.CASCADE, related_name="templates")
+    index = models.ForeignKey(Index, models.CASCADE, related_name="templates")
+    vectors = models.BinaryField()  # little-endian float32 (4, 128); empty without a recogniser
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["index", "photo"], name="one_template")]
+
+    def __str__(self) -> str:
+        return f"Template {self.pk}"
+
+
+class Service(models.Model):
+    """One row: what is in service. Whoever changes the gallery or the model locks it."""
+
+    index = models.ForeignKey(Index, models.PROTECT)
+    previous = models.ForeignKey(ModelVersion, models.SET_NULL, null=True)
+    revision = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Revision {self.revision}"
+
+
+class Revision(models.Model):
+    """When a subject last changed or was erased, so that workers reload that subject alone."""
+
+    subject = models.BigIntegerField(primary_key=True)
+    number = models.BigIntegerField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"

@@ -1,0 +1,122 @@
+"""Starting enrolments, and answering the questions that they raise."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from django.core.exceptions import ValidationError
+from django.core.files.base import ContentFile
+from django.db import transaction
+
+from accounts.models import Role, User
+from dfi_web import storage
+from dfi_web.jobs import services as jobs
+from dfi_web.jobs.models import Job, Queue
+from identification.models import Candidate, Enrolment, Gallery, Outcome, Subject, Verdict
+from identification.models.enrolments import QUESTIONS
+from identification.services import subjects, uploads
+from identification.services.subjects import Consent
+from identification.services.uploads import Upload
+
+_TASK = "identification.enrol"
+
+
+def _check(user: User, subject: Subject) -> None:
+    user.require(Role.OPERATOR)
+    if subject.consent_ended:
+        raise ValidationError(f"{subject.name}'s consent has ended. Record a new one first.")
+
+
+@transaction.atomic
+def add_photos(
+    user: User,
+    subject: Subject,
+    photos: Sequence[Upload],
+    disguise: str = "",
+    main_face: bool = False,
+) -> Job:
+    """With `main_face`, a photo of several people gives its large, central face without asking."""
+    _check(user, subject)
+    uploads.check(photos)
+    job = jobs.start(user, _TASK, uploads.queue_for(photos), main_face=main_face)
+    for photo in photos:
+        row = Enrolment.objects.create(job=job, subject=subject, file=photo.name, disguise=disguise)
+        jobs.attach(job, photo, row.pk)
+    return job
+
+
+@transaction.atomic
+def enrol(
+    user: User,
+    name: str,
+    photos: Sequence[Upload],
+    consent: Consent,
+    galleries: Iterable[Gallery] = (),
+    disguise: str = "",
+    main_face: bool = False,
+) -> tuple[Subject, Job]:
+    """A new subject with their first photos."""
+    subject = subjects.create(user, name, consent, galleries=galleries)
+    return subject, add_photos(user, subject, photos, disguise, main_face)
+
+
+@transaction.atomic
+def import_people(
+    user: User, source: Upload | Path, consent: Consent, galleries: Iterable[Gallery] = ()
+) -> Job:
+    """From a zip or a folder on the server, one folder a person. One consent covers them all."""
+    user.require(Role.OPERATOR)
+    consent.check()
+    job = jobs.start(
+        user,
+        "identification.import",
+        Queue.BATCH,
+        consent=json.loads(json.dumps(asdict(consent), default=str)),
+        galleries=[gallery.pk for gallery in galleries],
+        folder=str(source.resolve()) if isinstance(source, Path) else "",
+    )
+    if not isinstance(source, Path):
+        jobs.attach(job, source)
+    return job
+
+
+@transaction.atomic
+def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
+    """Enrol the face with this number, counted from 0, or with None discard the photo."""
+    user.require(Role.OPERATOR)
+    row = Enrolment.objects.select_for_update().filter(pk=enrolment.pk, state__in=QUESTIONS).first()
+    if row is None or row.subject is None:
+        raise ValidationError("This photo has no open question.")
+    if face is None:
+        row.state, row.message = Outcome.REFUSED, "Discarded."
+        row.image, row.faces, row.resembles = "", [], None
+        row.save()
+        return None
+    if not 0 <= face < len(row.faces):
+        raise ValidationError({"face": f"Choose a face from 0 to {len(row.faces) - 1}."})
+    _check(user, row.subject)
+    row.confirmed = row.state == Outcome.LOOKS_LIKE_ANOTHER
+    row.state, row.faces, row.resembles = Outcome.WAITING, [row.faces[face]], None
+    row.job = jobs.start(user, _TASK, Queue.SEARCH)
+    row.save()
+    return row.job
+
+
+@transaction.atomic
+def add_confirmed_probe(user: User, candidate: Candidate) -> Job:
+    _check(user, candidate.subject)
+    if candidate.verdict != Verdict.CONFIRMED:
+        raise ValidationError("Confirm the candidate first.")
+    face, search = candidate.face, candidate.face.search
+    job = jobs.start(user, _TASK, Queue.SEARCH)
+    Enrolment.objects.create(
+        job=job,
+        subject=candidate.subject,
+        file=search.file,
+        image=ContentFile(storage.read(search.image), "probe"),
+        width=search.width,
+        height=search.height,
+        faces=[{"box": face.box, "points": face.points, "hidden": face.hidden}],
+    )
+    return job

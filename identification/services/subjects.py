@@ -1,0 +1,183 @@
+"""Subjects, their consent, their photos and their galleries."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from accounts import audit
+from accounts.models import Action, Role, User
+from dfi_web.jobs import services as jobs
+from dfi_web.jobs.models import Queue
+from identification.files.folders import fold
+from identification.models import Candidate, Enrolment, Gallery, Photo, Subject, Template
+from identification.models.marks import marks
+from identification.models.subjects import Named
+from identification.services import erasure, serving
+from identification.vision.points import Array, completed
+
+
+@dataclass(frozen=True)
+class Consent:
+    consent_purpose: str = ""
+    consent_given: date | None = None
+    consent_until: date | None = None
+    may_train: bool = False
+
+    @classmethod
+    def take(cls, fields: dict[str, Any]) -> "Consent":
+        """Remove a form's or a serializer's consent fields, as one value."""
+        return cls(**{name: fields.pop(name) for name in cls.__annotations__ if name in fields})
+
+    def check(self) -> None:
+        if not self.consent_purpose.strip():
+            raise ValidationError({"consent_purpose": "Say what the person agreed to."})
+        if self.consent_until and not timezone.localdate() <= self.consent_until < date(9000, 1, 1):
+            raise ValidationError({"consent_until": "Give a day that is still to come."})
+        if self.consent_given and self.consent_given > timezone.localdate() + timedelta(1):
+            raise ValidationError({"consent_given": "This day has not come yet."})
+
+    def record_on(self, subject: Subject, user: User) -> None:
+        self.check()
+        subject.consent_purpose, subject.may_train = self.consent_purpose, self.may_train
+        subject.consent_given = self.consent_given or timezone.localdate()
+        subject.consent_recorded_by = user.username
+        subject.consent_ends = None
+        if self.consent_until:
+            midnight = datetime.combine(self.consent_until + timedelta(1), time())
+            subject.consent_ends = timezone.make_aware(midnight)
+
+
+def _name(row: Named, name: str) -> None:
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    if (
+        not 0 < len(name) <= 200
+        or len(fold(name)) > 600
+        or re.search(r"[\0-\x1f\ud800-\udfff]", name)
+    ):
+        raise ValidationError({"name": "A name is 1 to 200 printable characters."})
+    row.name, row.key = name, fold(name)
+    if other := type(row)._default_manager.filter(key=row.key).exclude(pk=row.pk).first():
+        raise ValidationError({"name": f"{other.name} already exists."})
+
+
+def named(name: str) -> Subject | None:
+    return Subject.objects.filter(key=fold(name)).first()
+
+
+@transaction.atomic
+def create(
+    user: User, name: str, consent: Consent, notes: str = "", galleries: Iterable[Gallery] = ()
+) -> Subject:
+    user.require(Role.OPERATOR)
+    subject = Subject(notes=notes)
+    _name(subject, name)
+    consent.record_on(subject, user)
+    subject.save()
+    subject.galleries.set(galleries)
+    return subject
+
+
+@transaction.atomic
+def change(
+    user: User,
+    subject: Subject,
+    name: str | None = None,
+    notes: str | None = None,
+    galleries: Iterable[Gallery] | None = None,
+) -> Subject:
+    user.require(Role.OPERATOR)
+    _name(subject, subject.name if name is None else name)
+    subject.notes = subject.notes if notes is None else notes
+    subject.save(update_fields=["name", "key", "notes"])
+    if galleries is not None:
+        subject.galleries.set(galleries)
+    _changed(user, subject, "details")
+    return subject
+
+
+@transaction.atomic
+def record_consent(user: User, subject: Subject, consent: Consent) -> Subject:
+    user.require(Role.OPERATOR)
+    consent.record_on(subject, user)
+    subject.save(force_update=True)
+    _changed(user, subject, "consent recorded")
+    return subject
+
+
+@transaction.atomic
+def end_consent(user: User, subject: Subject) -> None:
+    user.require(Role.OPERATOR)
+    subject.consent_ends = timezone.now()
+    subject.save(update_fields=["consent_ends"])
+    _changed(user, subject, "consent ended")
+
+
+def _changed(user: User, subject: Subject, what: str) -> None:
+    serving.subject_changed(subject.pk)
+    audit.record(user, Action.CHANGED, f"subject {subject.pk}: {what}")
+
+
+@transaction.atomic
+def merge(user: User, subject: Subject, into: Subject) -> Subject:
+    """Make two records of one person one. The narrower consent holds."""
+    user.require(Role.OPERATOR)
+    if subject == into:
+        raise ValidationError({"into": "Choose another subject."})
+    Photo.objects.filter(subject=subject).update(subject=into)
+    Enrolment.objects.filter(subject=subject).update(subject=into)
+    Enrolment.objects.filter(resembles=subject).update(resembles=into)
+    for candidate in subject.candidates.filter(face__candidates__subject=into):
+        better, worse = candidate.face.candidates.filter(subject__in=[subject, into])
+        better.verdict = better.verdict or worse.verdict
+        better.save()
+        worse.delete()
+    Candidate.objects.filter(subject=subject).update(subject=into)
+    into.galleries.add(*subject.galleries.all())
+    into.notes = "\n".join(filter(None, [into.notes, subject.notes]))
+    into.may_train &= subject.may_train
+    into.consent_ends = min(filter(None, [into.consent_ends, subject.consent_ends]), default=None)
+    into.save()
+    _changed(user, into, f"merged with subject {subject.pk}")
+    erasure.erase_subject(user, subject)
+    return into
+
+
+def tag_photo(user: User, photo: Photo, disguise: str) -> None:
+    user.require(Role.OPERATOR)
+    photo.disguise = disguise
+    photo.clean_fields(exclude=["points", "hidden", "faults"])
+    photo.save(update_fields=["disguise"])
+
+
+@transaction.atomic
+def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> None:
+    user.require(Role.OPERATOR)
+    service = serving.lock()
+    Photo.objects.filter(pk=photo.pk).update(corrected=True, **marks(completed(points), hidden))
+    Template.objects.filter(photo=photo).exclude(index=service.index_id).delete()
+    jobs.start(user, "identification.retemplate", Queue.SEARCH, photo=photo.pk)
+    if not photo.corrected:
+        audit.record(
+            user, Action.CHANGED, f"subject {photo.subject_id}: points of photo {photo.pk}"
+        )
+
+
+def save_gallery(user: User, name: str, gallery: Gallery | None = None) -> Gallery:
+    user.require(Role.OPERATOR)
+    gallery = gallery or Gallery()
+    _name(gallery, name)
+    gallery.save()
+    return gallery
+
+
+def delete_gallery(user: User, gallery: Gallery) -> None:
+    """Its subjects stay enrolled."""
+    user.require(Role.OPERATOR)
+    gallery.delete()

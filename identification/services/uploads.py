@@ -1,0 +1,37 @@
+"""Files as they arrive, and as they are read back."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models.fields.files import FieldFile
+
+from dfi_web import storage
+from dfi_web.jobs.models import Queue
+from identification.vision import images
+from identification.vision.errors import ImageError
+from identification.vision.images import MAX_BYTES
+from identification.vision.points import Array
+
+Upload = Any  # a Django File with a name and a size
+_INTERACTIVE = 8  # files
+
+
+def queue_for(files: Sequence[Upload]) -> Queue:
+    """Long work stays out of the way of single searches."""
+    return Queue.SEARCH if len(files) <= _INTERACTIVE else Queue.BATCH
+
+
+def check(files: Sequence[Upload]) -> None:
+    if not files:
+        raise ValidationError({"photos": "Choose at least one photo."})
+    if large := next((file for file in files if file.size > MAX_BYTES), None):
+        raise ValidationError({"photos": f"{large.name} is larger than {MAX_BYTES // 2**20} MB."})
+
+
+def stored_pixels(file: FieldFile) -> Array:
+    try:
+        return images.read(io.BytesIO(storage.read(file)))
+    except FileNotFoundError:
+        raise ImageError("The stored file is missing.") from None

@@ -1,0 +1,38 @@
+from typing import Any
+
+from dfi_web.jobs.runner import Claim, task
+from identification.services import serving
+from identification.vision.errors import VisionError
+from identification.work import enrolling, importing, searching, templates, warm
+
+EXPECTED = (VisionError,)
+
+
+@task("identification.search", EXPECTED)
+def search(claim: Claim, gallery: int | None, top: int) -> None:
+    warm.until_fresh(lambda loaded: searching.search(claim, loaded, gallery, top))
+
+
+@task("identification.compare", EXPECTED)
+def compare(claim: Claim) -> dict[str, Any]:
+    return warm.until_fresh(lambda loaded: searching.compare(claim, loaded))
+
+
+@task("identification.enrol", EXPECTED)
+def enrol(claim: Claim, main_face: bool = False) -> None:
+    warm.until_fresh(lambda loaded: enrolling.from_attachments(claim, loaded, main_face))
+
+
+@task("identification.import", EXPECTED)
+def import_people(claim: Claim, folder: str, consent: dict[str, Any], galleries: list[int]) -> None:
+    importing.import_people(claim, folder, consent, galleries)
+
+
+@task("identification.retemplate", EXPECTED)
+def retemplate(claim: Claim, photo: int) -> None:
+    warm.until_fresh(lambda loaded: templates.retemplate(claim, loaded, photo))
+
+
+@task(serving.REINDEX, EXPECTED)
+def reindex(claim: Claim) -> None:
+    templates.refresh(claim)

@@ -1,0 +1,108 @@
+"""What `dfi keypoints` and `dfi identify` share."""
+
+import json
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from rich.console import Console
+from rich.table import Table
+
+from identification.vision import cards, images, parallel, probes, store
+from identification.vision.errors import ImageError, ModelError
+from identification.vision.faces import NO_FACE, Track
+from identification.vision.pipeline import Pipeline
+from identification.vision.terminal import progress_bar, stderr
+
+_WORTH_COMPILING = 60  # photos
+Json = dict[str, Any]
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("photos", nargs="+", metavar="PHOTO", help="photos or short videos")
+    parser.add_argument("--json", action="store_true", help="print one line of JSON for each")
+    parser.add_argument(
+        "--burst", action="store_true", help="take the photos as frames of one probe"
+    )
+    parser.add_argument("--detector", choices=["yunet", "viola-jones"], default="yunet")
+    parser.add_argument(
+        "--model", type=Path, help="a keypoint model to use instead of the shipped one"
+    )
+
+
+def standalone_pipeline(options: Json, photos: int, *, need_recogniser: bool = False) -> Pipeline:
+    from identification.vision.keypoints import Locator
+
+    try:
+        models = store.find(settings.MODEL_DIR, download=True)
+    except ModelError as error:
+        if need_recogniser:
+            raise ModelError(f"{error} {store.HOW_TO_GET}") from None
+        stderr.print(f"Using Viola-Jones and star-net only. {error} {store.HOW_TO_GET}")
+        models = None
+    locator = Locator(options["model"] or cards.SHIPPED, settings.DEVICE)
+    if photos > _WORTH_COMPILING:
+        locator.compile()
+    return Pipeline(locator, models, viola_jones=options["detector"] == "viola-jones")
+
+
+def report(
+    pipeline: Pipeline,
+    options: Json,
+    describe: Callable[[Track], Json],
+    table: Callable[[Json], Table],
+) -> None:
+    """Print each probe's faces in order. The exit status is 1 only if no file could be read."""
+
+    def work(names: list[str]) -> list[Json]:
+        probe = probes.read(pipeline, [images.read_bytes(Path(name)) for name in names])
+        return [
+            track.face.as_json()
+            | describe(track)
+            | ({"frame": track.frame} if probe.length > 1 else {})
+            for track in probe.tracks
+        ]
+
+    groups = [options["photos"]] if options["burst"] else [[name] for name in options["photos"]]
+    console = Console(markup=False, highlight=False, emoji=False)
+    failures = 0
+    with progress_bar() as bar:
+        for names, faces in bar.track(
+            parallel.each(work, groups), len(groups), description="Photos"
+        ):
+            line: Json = {"file": names[0]}
+            if isinstance(faces, ImageError):
+                line["error"], failures = str(faces), failures + 1
+            else:
+                line |= {"faces": faces} if faces else {"faces": [], "message": NO_FACE}
+            with bar.paused():
+                if options["json"]:
+                    print(json.dumps(line), flush=True)
+                else:
+                    _print(console, line, table)
+    if failures == len(groups):
+        sys.exit(1)
+
+
+def _print(console: Console, line: Json, table: Callable[[Json], Table]) -> None:
+    name = line["file"].encode(errors="replace").decode()
+    if not line.get("faces"):
+        console.print(f"{name}: {line.get('error') or line['message']}", soft_wrap=True)
+    for number, face in enumerate(line.get("faces", []), 1):
+        x, y, width, height = face["box"]
+        covered = f", {' and '.join(face['covered'])} covered" if face["covered"] else ""
+        console.print(
+            f"{name}: face {number} at {x}, {y} ({width} x {height}){covered}",
+            style="bold",
+            soft_wrap=True,
+        )
+        console.print(table(face))

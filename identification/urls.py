@@ -1,0 +1,57 @@
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from identification.api import searches as searches_api
+from identification.api import subjects as subjects_api
+from identification.views import enrolments, searches, subjects
+
+router = SimpleRouter()
+router.register("galleries", subjects_api.GalleryViewSet)
+router.register("subjects", subjects_api.SubjectViewSet)
+router.register("photos", subjects_api.PhotoViewSet)
+router.register("enrolments", subjects_api.EnrolmentViewSet)
+router.register("searches", searches_api.SearchViewSet)
+router.register("candidates", searches_api.CandidateViewSet)
+
+api = [
+    path("enrol/", subjects_api.Enrol.as_view(), name="enrol"),
+    path("import/", subjects_api.Import.as_view(), name="import"),
+    path("identify/", searches_api.Identify.as_view(), name="identify"),
+    path("compare/", searches_api.Compare.as_view(), name="compare"),
+]
+
+urlpatterns = [
+    path("", searches.home, name="home"),
+    path("compare/", searches.compare, name="compare"),
+    path("compare/<uuid:pk>/", searches.comparison, name="comparison"),
+    path("searches/", searches.history, name="searches"),
+    path("searches/results.csv", searches.history_csv, name="searches-csv"),
+    path("searches/<int:pk>/", searches.detail, name="search"),
+    path("searches/<int:pk>/image.jpg", searches.image, name="search-image"),
+    path("searches/<int:pk>/overlay.jpg", searches.overlay, name="search-overlay"),
+    path("searches/<int:pk>/delete/", searches.erase, name="search-erase"),
+    path("candidates/<int:pk>/", searches.explain, name="candidate"),
+    path("candidates/<int:pk>/verdict/", searches.judge, name="candidate-judge"),
+    path("candidates/<int:pk>/enrol/", searches.add_to_subject, name="candidate-enrol"),
+    path("subjects/", subjects.index, name="subjects"),
+    path("subjects/new/", subjects.new, name="subject-new"),
+    path("subjects/import/", enrolments.new_import, name="import-new"),
+    path("subjects/import/<uuid:pk>/", enrolments.import_report, name="import"),
+    path("subjects/questions/", enrolments.questions, name="questions"),
+    path("subjects/<int:pk>/", subjects.detail, name="subject"),
+    path("subjects/<int:pk>/edit/", subjects.edit, name="subject-edit"),
+    path("subjects/<int:pk>/consent/", subjects.consent, name="subject-consent"),
+    path("subjects/<int:pk>/consent/end/", subjects.end_consent, name="subject-end-consent"),
+    path("subjects/<int:pk>/merge/", subjects.merge, name="subject-merge"),
+    path("subjects/<int:pk>/erase/", subjects.erase, name="subject-erase"),
+    path("subjects/<int:pk>/export.zip", subjects.export, name="subject-export"),
+    path("enrolments/<int:pk>/answer/", enrolments.answer, name="enrolment-answer"),
+    path("enrolments/<int:pk>/image.jpg", enrolments.image, name="enrolment-image"),
+    path("photos/<int:pk>/image.jpg", subjects.photo_image, name="photo-image"),
+    path("photos/<int:pk>/points/", subjects.photo_points, name="photo-points"),
+    path("photos/<int:pk>/disguise/", subjects.tag_photo, name="photo-tag"),
+    path("photos/<int:pk>/delete/", subjects.erase_photo, name="photo-erase"),
+    path("galleries/", subjects.galleries, name="galleries"),
+    path("galleries/<int:pk>/rename/", subjects.rename_gallery, name="gallery-rename"),
+    path("galleries/<int:pk>/delete/", subjects.delete_gallery, name="gallery-delete"),
+]

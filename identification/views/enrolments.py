@@ -1,0 +1,79 @@
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from accounts.access import actor, requires
+from accounts.models import Role
+from dfi_web import storage
+from dfi_web.jobs import services as jobs
+from dfi_web.jobs.models import Job
+from dfi_web.pages import back, form_page
+from dfi_web.paging import page
+from identification import forms
+from identification.models import Enrolment, Outcome
+from identification.models.enrolments import QUESTIONS
+from identification.services import enrolment
+from identification.services.subjects import Consent
+
+operator = requires(Role.OPERATOR)
+
+
+@operator
+def new_import(request: HttpRequest) -> HttpResponse:
+    def start(archive: Any, **fields: Any) -> str:
+        consent = Consent.take(fields)
+        return reverse(
+            "import", args=[enrolment.import_people(actor(request), archive, consent, **fields).pk]
+        )
+
+    return form_page(
+        request,
+        forms.ImportForm,
+        start,
+        template="identification/import_new.html",
+        title="Import people",
+        lead="The consent that you record here covers everyone new in the zip.",
+        button="Import",
+        earlier=Job.objects.filter(task="identification.import")[:10],
+    )
+
+
+@operator
+def import_report(request: HttpRequest, pk: UUID) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk, task="identification.import")
+    counts = dict(job.enrolments.order_by().values_list("state").annotate(Count("pk")))
+    rows = job.enrolments.select_related("subject")
+    if (state := request.GET.get("state")) in Outcome.values:
+        rows = rows.filter(state=state)
+    outcomes = [
+        (value, label, counts[value]) for value, label in Outcome.choices if value in counts
+    ]
+    context = {"job": job, "outcomes": outcomes, "page": page(request, rows, 100)}
+    return render(request, "identification/import.html", context)
+
+
+@operator
+def questions(request: HttpRequest) -> HttpResponse:
+    rows = Enrolment.objects.filter(state__in=QUESTIONS).select_related("subject", "resembles")
+    return render(request, "identification/questions.html", {"page": page(request, rows, 12)})
+
+
+@operator
+@require_POST
+def answer(request: HttpRequest, pk: int) -> HttpResponse:
+    face = request.POST.get("face", "")
+    row = get_object_or_404(Enrolment, pk=pk)
+    if job := enrolment.answer(actor(request), row, int(face) if face.isdecimal() else None):
+        jobs.wait(job, 2)
+    return back(request)
+
+
+@operator
+def image(request: HttpRequest, pk: int) -> HttpResponseBase:
+    return storage.respond(get_object_or_404(Enrolment, pk=pk).image)

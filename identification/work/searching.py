@@ -1,0 +1,124 @@
+"""Answering searches and comparisons."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.files.base import ContentFile
+
+from dfi_web import storage
+from dfi_web.jobs.runner import Claim
+from identification.models import Candidate, Face, Gallery, Photo, Search, Subject
+from identification.models.marks import marks
+from identification.services import serving
+from identification.vision import gallery, images, parallel, probes
+from identification.vision.cover import VIEWS
+from identification.vision.decisions import Method
+from identification.vision.errors import ImageError
+from identification.vision.faces import NO_FACE
+from identification.vision.pipeline import Result
+from identification.vision.probes import Probe
+from identification.work import warm
+
+
+def method_for(loaded: warm.Loaded, wanted: str) -> tuple[Method, str]:
+    """The method that can run, and the notice that goes beside each result if it is the lesser."""
+    if loaded.pipeline.recogniser:
+        return Method(wanted), ""
+    return Method.STAR_NET, serving.star_net_notice(loaded.index)
+
+
+def _probe(loaded: warm.Loaded, files: list[Any]) -> Probe:
+    try:
+        return probes.read(loaded.pipeline, [storage.read(file) for file in files])
+    except FileNotFoundError:
+        raise ImageError("The file is gone.") from None
+
+
+def search(claim: Claim, loaded: warm.Loaded, scope: int | None, top: int) -> None:
+    if scope and not Gallery.objects.filter(pk=scope).exists():
+        raise ValidationError("The gallery has been deleted.")
+    files = defaultdict(list)
+    for upload in claim.job.attachments.all():
+        files[upload.slot].append(upload.file)
+    rows = list(claim.job.searches.filter(finished=False, pk__in=files).order_by("pk"))
+
+    def look(row: Search) -> tuple[Probe, bytes]:
+        probe = _probe(loaded, files[row.pk]).as_one_picture()
+        return probe, images.to_jpeg(probe.pixels, longest=images.STORED_SIDE, quality=92)
+
+    for done, (row, seen) in enumerate(parallel.each(look, rows)):
+        claim.report(done / len(rows), f"Photo {done + 1} of {len(rows)}")
+        method, row.notice = method_for(loaded, row.method)
+        row.method, row.model, row.finished = method, loaded.index.model.name, True
+        results: list[Result[int]] = []
+        if isinstance(seen, ImageError):
+            row.error = str(seen)
+        else:
+            probe, jpeg = seen
+            row.image, row.frames = ContentFile(jpeg, "probe"), probe.length
+            row.height, row.width = probe.pixels.shape[:2]
+            with warm.lock:
+                enrolled = loaded.gallery(scope)
+                results = [
+                    loaded.pipeline.identify(one, enrolled, method, top) for one in probe.tracks
+                ]
+            row.error = "" if results else NO_FACE
+        with claim.writing():
+            loaded.confirm()
+            if Search.objects.filter(pk=row.pk).exists():
+                _store(row, results)
+
+
+def _store(row: Search, results: list[Result[int]]) -> None:
+    owners = {one.photo: one.subject for result in results for one in result.candidates}
+    photos = Photo.objects.filter(subject__in=Subject.objects.consenting()).in_bulk(owners)
+    if {pk: photo.subject_id for pk, photo in photos.items()} != owners:
+        raise warm.Stale  # a candidate was erased, merged or withdrawn a moment ago
+    row.save()
+    for result in results:
+        face = Face.objects.create(
+            search=row,
+            box=result.face.as_json()["box"],
+            decision=result.decision,
+            reason=result.reason,
+            **marks(result.face.points, result.face.hidden),
+        )
+        Candidate.objects.bulk_create(
+            Candidate(
+                face=face,
+                subject_id=one.subject,
+                photo_id=one.photo,
+                rank=rank,
+                score=one.score,
+                tau=one.tau,
+                points=photos[one.photo].points,
+                hidden=photos[one.photo].hidden,
+            )
+            for rank, one in enumerate(result.candidates, 1)
+        )
+
+
+def compare(claim: Claim, loaded: warm.Loaded) -> dict[str, Any]:
+    pair = []
+    for which, upload in zip(("first", "second"), claim.job.attachments.all(), strict=True):
+        try:
+            probe = _probe(loaded, [upload.file])
+            if not probe.tracks:
+                raise ImageError(NO_FACE)
+        except ImageError as error:
+            raise ValidationError(f"The {which} photo: {error}") from None
+        pair.append(probe)
+    alone: gallery.Gallery[int] = gallery.Gallery(loaded.calibration)
+    alone.add(0, 0, loaded.pipeline.describe(pair[0].tracks[0], VIEWS))
+    method, notice = method_for(loaded, Method.APPEARANCE)
+    result = loaded.pipeline.identify(pair[1].tracks[0], alone, method, 1)
+    best = result.candidates[0]
+    figures = {"score": round(best.score, 4), "tau": round(best.tau, 4)}
+    return {
+        "decision": result.decision,
+        "reason": result.reason,
+        "method": method,
+        "notice": notice,
+        **figures,
+    }

@@ -1,0 +1,119 @@
+"""Making the templates of stored photos: after a correction, and for a change of model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from django.core.exceptions import ValidationError
+from django.core.files.base import ContentFile
+from django.db.models import OuterRef, Subquery
+
+from dfi_web.jobs.models import OPEN
+from dfi_web.jobs.runner import Claim
+from identification.models import Index, ModelVersion, Photo, Template
+from identification.models.marks import marks
+from identification.services import serving
+from identification.services.uploads import stored_pixels
+from identification.vision import cards, parallel
+from identification.vision.calibration import Calibration
+from identification.vision.crops import Frame
+from identification.vision.errors import ImageError
+from identification.vision.faces import Face
+from identification.vision.pipeline import Pipeline
+from identification.vision.points import Array
+from identification.work import warm
+
+
+def fields(face: Face, vectors: Array | None) -> dict[str, Any]:
+    packed = b"" if vectors is None else vectors.astype("<f4").tobytes()
+    return {**marks(face.points, face.hidden), "vectors": packed}
+
+
+def _describe(pipeline: Pipeline, photo: Photo) -> dict[str, Any]:
+    """The face is known to be there, so no detector can lose it."""
+    pixels = stored_pixels(photo.image)
+    face = Face(np.zeros(4), photo.point_array, photo.hidden_array)
+    if not photo.corrected:
+        located = pipeline.locator(pixels, [Frame.around(face.points)])[0]
+        face = replace(face, points=located.points, hidden=located.hidden)
+    return fields(face, pipeline.template(pixels, face).vectors)
+
+
+def store(loaded: warm.Loaded, photo: Photo, values: dict[str, Any]) -> None:
+    """Add a template to the index in service. Call inside a transaction."""
+    loaded.confirm()
+    Template.objects.update_or_create(values, photo=photo, index=loaded.index)
+    serving.subject_changed(photo.subject_id)
+    if loaded.index.recogniser and not values["vectors"]:
+        # The recogniser has gone missing. The index now has a gap, and is rebuilt on its return.
+        Index.objects.filter(pk=loaded.index.pk).update(recogniser="")
+
+
+def retemplate(claim: Claim, loaded: warm.Loaded, pk: int) -> None:
+    for photo in Photo.objects.filter(pk=pk):
+        values = _describe(loaded.pipeline, photo)
+        with claim.writing():
+            if Photo.objects.filter(pk=pk).exists():
+                store(loaded, photo, values)
+
+
+def refresh(claim: Claim) -> None:
+    """Re-index for a recogniser that has arrived, or for the model that an upgrade has brought."""
+    index = serving.current().index
+    model = (
+        serving.register(None, cards.SHIPPED, shipped=True) if index.model.shipped else index.model
+    )
+    kept = warm.calibration_for(index) if index.calibration and model == index.model else None
+    reindex(claim, model, kept, index.calibration_note if kept else "")
+
+
+def reindex(claim: Claim, model: ModelVersion, calibration: Calibration | None, note: str) -> None:
+    """Build a second index beside the one in service, and switch to it in one transaction."""
+    with claim.writing():
+        Index.objects.exclude(pk=serving.lock().index_id).exclude(job__state__in=OPEN).delete()
+        defaults = {
+            "calibration": ContentFile(calibration.to_bytes(), "calibration")
+            if calibration
+            else "",
+            "calibration_note": note,
+        }
+        index = Index.objects.get_or_create(
+            defaults, job=claim.job, model=model, recogniser=serving.available_recogniser()
+        )[0]
+    pipeline = warm.pipeline_for(index)
+    while not _switch(claim, index):
+        missing = list(Photo.objects.exclude(templates__index=index))
+        if len(missing) > 100:
+            pipeline.locator.compile()
+        for done, (photo, values) in enumerate(
+            parallel.each(lambda p: _describe(pipeline, p), missing)
+        ):
+            claim.report(done / len(missing), f"Re-indexing photo {done + 1} of {len(missing)}")
+            with claim.writing():
+                now = Photo.objects.filter(pk=photo.pk).first()
+                if now is None or (
+                    now.corrected and (now.points, now.hidden) != (photo.points, photo.hidden)
+                ):
+                    continue  # erased, or corrected meanwhile and taken up in the next round
+                if isinstance(values, ImageError):
+                    raise ValidationError(
+                        f"Photo {photo.pk} of subject {photo.subject_id}: {values}"
+                    )
+                Template.objects.create(photo=photo, index=index, **values)
+
+
+def _switch(claim: Claim, index: Index) -> bool:
+    with claim.writing():
+        service = serving.lock()
+        if Photo.objects.exclude(templates__index=index).exists():
+            return False
+        if (old := service.index) != index:
+            own = Template.objects.filter(index=index, photo=OuterRef("pk"))
+            Photo.objects.update(
+                **{name: Subquery(own.values(name)) for name in ("points", "hidden")}
+            )
+            service.previous = service.previous if old.model == index.model else old.model
+            service.index = index
+            service.save()
+            old.delete()
+        return True

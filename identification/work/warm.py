@@ -1,0 +1,170 @@
+"""The models and the gallery that a worker keeps in memory."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from django.conf import settings
+from django.db import connection
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from dfi_web import storage
+from identification.models import Index, Revision, Service, Subject, Template
+from identification.services import serving
+from identification.vision import calibration, store
+from identification.vision.calibration import Calibration
+from identification.vision.cover import VIEWS
+from identification.vision.gallery import Gallery
+from identification.vision.gallery import Template as VisionTemplate
+from identification.vision.keypoints import Locator
+from identification.vision.pipeline import Pipeline
+
+Value = TypeVar("Value")
+logger = logging.getLogger(__name__)
+lock = threading.RLock()  # held while the galleries in memory are read or changed
+
+
+class Stale(Exception):
+    """The model or the gallery changed under this work, which must be done again."""
+
+
+def pipeline_for(index: Index) -> Pipeline:
+    with storage.local_copy(index.model.file) as path:
+        locator = Locator(path, settings.DEVICE)
+    usable = index.recogniser and index.recogniser == serving.available_recogniser()
+    return Pipeline(locator, store.find(settings.MODEL_DIR) if usable else None)
+
+
+def calibration_for(index: Index) -> Calibration:
+    if not index.calibration:
+        return calibration.shipped_for(index.model.sha256, index.recogniser)
+    with storage.local_copy(index.calibration) as path:
+        return calibration.read(path)
+
+
+class Loaded:
+    """One index in memory. Each scope (a gallery's key, or None for all) loads when first used."""
+
+    def __init__(self, service: Service) -> None:
+        self.index = service.index
+        self.pipeline = pipeline_for(self.index)
+        self.calibration = calibration_for(self.index)
+        self._scopes: dict[int | None, Gallery[int]] = {}
+        self._revision, self._synced = service.revision, timezone.now()
+
+    def gallery(self, scope: int | None = None) -> Gallery[int]:
+        """As the database has it now. Hold `lock` while using it."""
+        self.sync()
+        if scope not in self._scopes:
+            self._scopes[scope] = self._fill(
+                Gallery(self.calibration), scope, Subject.objects.all()
+            )
+        return self._scopes[scope]
+
+    def sync(self) -> None:
+        """Reload the subjects that have changed, and drop those whose consent has run out."""
+        now = timezone.now()
+        changed = dict(
+            Revision.objects.filter(number__gt=self._revision).values_list("subject", "number")
+        )
+        lapsed = Subject.objects.filter(consent_ends__range=(self._synced, now)).values_list(
+            "pk", flat=True
+        )
+        gone, reloaded = [*changed, *lapsed], list(changed)
+        for scope, held in self._scopes.items():
+            for subject in gone:
+                held.remove(subject)
+            for start in range(0, len(reloaded), 500):
+                self._fill(
+                    held, scope, Subject.objects.filter(pk__in=reloaded[start : start + 500])
+                )
+        self._revision, self._synced = max(changed.values(), default=self._revision), now
+
+    def _fill(
+        self, held: Gallery[int], scope: int | None, subjects: QuerySet[Subject]
+    ) -> Gallery[int]:
+        allowed = Subject.objects.consenting() & (
+            subjects.filter(galleries=scope) if scope else subjects
+        )
+        rows = Template.objects.filter(index=self.index, photo__subject__in=allowed)
+        for subject, photo, points, hidden, packed in rows.values_list(
+            "photo__subject", "photo", "points", "hidden", "vectors"
+        ).iterator():
+            row = Template(points=points, hidden=hidden)
+            vectors = np.frombuffer(packed, "<f4").reshape(len(VIEWS), -1) if packed else None
+            held.add(subject, photo, VisionTemplate(row.point_array, row.cover, vectors))
+        return held
+
+    def confirm(self) -> None:
+        """Call inside the transaction that stores what this index has worked out."""
+        if not _same(serving.lock().index, self.index):
+            raise Stale
+
+
+def _same(a: Index, b: Index) -> bool:
+    return (a.pk, a.recogniser) == (b.pk, b.recogniser)
+
+
+_loaded: Loaded | None = None
+
+
+def current(*, compiled: bool = True) -> Loaded:
+    global _loaded
+    with lock:
+        service = serving.current()
+        if (
+            _loaded is None
+            or not _same(_loaded.index, service.index)
+            or _recogniser_is_back(_loaded)
+        ):
+            _loaded = None  # free the old one first
+            _loaded = Loaded(service)
+            if compiled:
+                _loaded.pipeline.locator.compile()
+        return _loaded
+
+
+def _recogniser_is_back(loaded: Loaded) -> bool:
+    wanted = loaded.index.recogniser
+    return (
+        bool(wanted) and not loaded.pipeline.recogniser and wanted == serving.available_recogniser()
+    )
+
+
+def until_fresh(work: Callable[[Loaded], Value]) -> Value:
+    """Repeat work that stores its steps as it goes, until it ends on what is in service."""
+    while True:
+        try:
+            return work(current())
+        except Stale:
+            continue
+
+
+def watch() -> None:
+    """Sync from a thread, since an idle worker, too, must forget an erased subject."""
+
+    def repeat() -> None:
+        while True:
+            time.sleep(1)
+            try:
+                with lock:
+                    if _loaded:
+                        _loaded.sync()
+            except Exception:
+                logger.exception("Could not refresh the gallery")
+                connection.close()
+
+    threading.Thread(target=repeat, daemon=True).start()
+
+
+def up() -> None:
+    """Load everything before the first search asks for it."""
+    try:
+        with lock:
+            until_fresh(Loaded.gallery)
+    except Exception:  # each job will then fail with the cause, where its user can read it
+        logger.exception("Could not load the models")
