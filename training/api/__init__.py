@@ -1,0 +1,1 @@
+"""The REST API of data sets, runs, results and models."""

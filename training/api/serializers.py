@@ -1,0 +1,134 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from dfi_web.jobs.api import JobSerializer, Waiting
+from identification.api.serializers import MarkedSerializer
+from identification.models import Gallery, ModelVersion
+from training.engine.recipes import NETWORKS, RECIPES
+from training.models import Dataset, Evaluation, Image, Run, Split, Study
+from training.models.runs import DEVICES
+
+
+def _key(kind: Any, **options: Any) -> Any:
+    return serializers.PrimaryKeyRelatedField(
+        queryset=kind.objects.all(), pk_field=serializers.IntegerField(), **options
+    )
+
+
+def _seed() -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=0, max_value=2**31, default=0)
+
+
+class DatasetSerializer(serializers.ModelSerializer):
+    job = JobSerializer(allow_null=True)
+    size = serializers.IntegerField(source="images.count")
+
+    class Meta:
+        model = Dataset
+        fields = ["id", "name", "licence", "size", "skipped", "job", "created"]
+
+
+class DatasetImportSerializer(Waiting):
+    archive = serializers.FileField()
+    name = serializers.CharField(max_length=200, required=False)
+    licence = serializers.CharField(max_length=300, required=False)
+    folders_are_people = serializers.BooleanField(default=False)
+
+
+class FromGallerySerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=200)
+    gallery = _key(Gallery, required=False)
+
+
+class SplitSerializer(serializers.Serializer):
+    validation = serializers.IntegerField(
+        min_value=0, max_value=100, default=15, help_text="Percent."
+    )
+    test = serializers.IntegerField(min_value=0, max_value=100, default=15, help_text="Percent.")
+    seed = _seed()
+
+
+class BuildSerializer(serializers.Serializer):
+    size = serializers.IntegerField(min_value=20, max_value=20_000, default=2000)
+    seed = _seed()
+
+
+class ImageSerializer(MarkedSerializer):
+    class Meta:
+        model = Image
+        read_only_fields = ["dataset", "name", "width", "height", "labels", "doubt", "split"]
+        fields = ["id", *read_only_fields, "person", "disguise", "background", "keypoints"]
+
+
+class LaunchSerializer(serializers.Serializer):
+    dataset = _key(Dataset)
+    recipe = serializers.ChoiceField(list(RECIPES))
+    start_from = _key(ModelVersion, required=False, allow_null=True)
+    extra = _key(Dataset, required=False, allow_null=True)
+    device = serializers.ChoiceField(DEVICES, default="auto")
+    name = serializers.CharField(max_length=200, required=False)
+    architecture = serializers.ChoiceField(list(NETWORKS), required=False)
+    width = serializers.FloatField(required=False)
+    epochs = serializers.FloatField(required=False)
+    minutes = serializers.FloatField(required=False)
+    batch = serializers.IntegerField(required=False)
+    rate = serializers.FloatField(required=False)
+    seed = serializers.IntegerField(required=False)
+
+
+class EstimateSerializer(serializers.Serializer):
+    minutes = serializers.FloatField()
+    measured = serializers.BooleanField(
+        help_text="From an earlier run here, rather than from a typical CPU."
+    )
+
+
+class RunSerializer(serializers.ModelSerializer):
+    job = JobSerializer()
+
+    class Meta:
+        model = Run
+        exclude = ["images", "checkpoint"]
+
+
+class EvaluationSerializer(serializers.ModelSerializer):
+    model = _key(ModelVersion)
+    dataset = _key(Dataset)
+    split = serializers.ChoiceField(
+        Split.choices, default="test", allow_blank=True, help_text="Empty for all images."
+    )
+    job = JobSerializer(read_only=True)
+    worst: Any = serializers.SlugRelatedField("image_id", many=True, read_only=True)
+
+    class Meta:
+        model = Evaluation
+        fields = ["id", "model", "dataset", "split", "job", "summary", "worst", "created"]
+        read_only_fields = ["summary"]
+
+
+class StudySerializer(serializers.ModelSerializer):
+    dataset = _key(Dataset)
+    per_disguise = serializers.IntegerField(min_value=0, max_value=5000, default=50)
+    job = JobSerializer(read_only=True)
+
+    class Meta:
+        model = Study
+        fields = ["id", "model", "dataset", "per_disguise", "job", "summary", "created"]
+        read_only_fields = ["model", "summary"]
+
+
+class ModelVersionSerializer(serializers.ModelSerializer):
+    in_service = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ModelVersion
+        fields = ["id", "name", "sha256", "card", "shipped", "in_service", "created"]
+
+    def get_in_service(self, model: ModelVersion) -> bool:
+        return model.index_set.filter(service__isnull=False).exists()
+
+
+class ModelUploadSerializer(Waiting):
+    file = serializers.FileField()
+    name = serializers.CharField(max_length=200, required=False)

@@ -1,0 +1,3 @@
+from training.management.engine_command import engine_command
+
+Command = engine_command("evaluate")

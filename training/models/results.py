@@ -1,0 +1,58 @@
+from django.db import models
+from django.urls import reverse
+
+from dfi_web.storage import RandomName
+from identification.models import Marked, ModelVersion
+from training.models.datasets import Dataset, Image, Split
+
+
+class Result(models.Model):
+    model = models.ForeignKey(ModelVersion, models.CASCADE)
+    dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True)
+    dataset_name = models.CharField(max_length=200)
+    job = models.ForeignKey("jobs.Job", models.PROTECT, related_name="+")
+    summary = models.JSONField(default=dict)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"{self.model} on {self.dataset_name}"
+
+
+class Evaluation(Result):
+    split = models.CharField(max_length=10, choices=Split, blank=True)  # none: all images
+
+    def get_absolute_url(self) -> str:
+        return reverse("evaluation", args=[self.pk])
+
+
+class Mistake(Marked):
+    """What the model found in one of an evaluation's worst images."""
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="worst")
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    error = models.FloatField(null=True)  # none: the face was missed
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Mistake {self.pk}"
+
+
+class Study(Result):
+    per_disguise = models.PositiveIntegerField()
+
+    def get_absolute_url(self) -> str:
+        return reverse("study", args=[self.pk])
+
+
+class OnnxExport(models.Model):
+    model = models.OneToOneField(ModelVersion, models.CASCADE, related_name="onnx")
+    file = models.FileField(upload_to=RandomName("models", ".onnx"))
+
+    def __str__(self) -> str:
+        return f"{self.model} as ONNX"

@@ -1,0 +1,1 @@
+"""What pages, the API and commands call. Nothing here imports PyTorch."""

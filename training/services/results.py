@@ -1,0 +1,113 @@
+"""Starting evaluations and studies, and their tables and charts."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import Http404
+
+from accounts.models import Role, User
+from dfi_web.jobs import services as jobs
+from dfi_web.jobs.models import Queue
+from identification.models import ModelVersion
+from identification.services import serving
+from training.engine import charts, tables
+from training.engine.evaluation import Summary
+from training.models import Dataset, Evaluation, Image, Run, Study
+from training.models.datasets import ImageQuerySet
+
+CURVES = {"loss": "Training loss", "nme": "Validation NME (lower is better)"}
+
+
+def measured_on(dataset: Dataset | None, split: str) -> ImageQuerySet:
+    """A model is never measured against a model's labels."""
+    images = Image.objects.filter(dataset=dataset).permitted().confirmed()
+    return images.filter(split=split) if split else images
+
+
+@transaction.atomic
+def evaluate(user: User, model: ModelVersion, dataset: Dataset, split: str = "test") -> Evaluation:
+    user.require(Role.TRAINER)
+    if not measured_on(dataset, split).exists():
+        raise ValidationError(
+            f"{dataset} has no confirmed points{f' in its {split} split' if split else ''}."
+        )
+    job = jobs.start(user, "training.evaluate", Queue.BATCH)
+    return Evaluation.objects.create(
+        model=model, dataset=dataset, dataset_name=dataset.name, split=split, job=job
+    )
+
+
+@transaction.atomic
+def study(user: User, dataset: Dataset, per_disguise: int = 50) -> Study:
+    """Of the model in service."""
+    user.require(Role.TRAINER)
+    if dataset.images.exclude(person="").order_by().values("group").distinct().count() < 5:
+        raise ValidationError(
+            {"dataset": "A study needs five people or more. Import it with their names."}
+        )
+    return Study.objects.create(
+        model=serving.current().index.model,
+        dataset=dataset,
+        dataset_name=dataset.name,
+        per_disguise=per_disguise,
+        job=jobs.start(user, "training.study", Queue.BATCH),
+    )
+
+
+def delete(user: User, result: Evaluation | Study) -> None:
+    user.require(Role.TRAINER)
+    if result.job.is_open:
+        raise ValidationError("Cancel it first.")
+    result.delete()
+
+
+def _by_name(rows: Iterable[Any]) -> dict[str, Any]:
+    rows = list(rows)
+    names = [str(row) for row in rows]
+    return {
+        name if names.count(name) == 1 else f"{name} ({row.pk})": row
+        for name, row in zip(names, rows, strict=True)
+    }
+
+
+def summaries(evaluations: Iterable[Evaluation]) -> dict[str, Summary]:
+    return {name: row.summary for name, row in _by_name(evaluations).items() if row.summary}
+
+
+def evaluation_tables(evaluations: Iterable[Evaluation]) -> list[tables.Table]:
+    return tables.of_evaluations(done) if (done := summaries(evaluations)) else []
+
+
+def study_tables(study: Study) -> list[tables.Table]:
+    return tables.of_study(study.summary) if study.summary else []
+
+
+def table_csv(among: list[tables.Table], key: str) -> str:
+    if table := next((table for table in among if table.key == key), None):
+        return table.csv()
+    raise Http404
+
+
+def accuracy_chart(evaluations: Iterable[Evaluation], point: int) -> bytes:
+    """`point` is 1 to 14, or 0 for all of them."""
+    if not 0 <= point < len(charts.POINT_TITLES):
+        raise Http404
+    return charts.accuracy(summaries(evaluations), point - 1)
+
+
+def rank_chart(study: Study, method: str) -> bytes:
+    if method not in study.summary.get("methods", []):
+        raise Http404
+    return charts.ranks(study.summary, method)
+
+
+def curve_chart(runs: Iterable[Run], curve: str) -> bytes:
+    if curve not in CURVES:
+        raise Http404
+    series = {
+        name: [(row["epoch"], row[curve]) for row in run.history]
+        for name, run in _by_name(runs).items()
+    }
+    return charts.lines(CURVES[curve], "Epoch", "", series)

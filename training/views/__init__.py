@@ -1,0 +1,1 @@
+"""The pages. All need the trainer role, which urls.py applies."""

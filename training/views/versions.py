@@ -1,0 +1,81 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from accounts.access import actor
+from dfi_web.jobs.models import Job
+from dfi_web.pages import confirm_page, form_page
+from dfi_web.paging import page
+from identification.models import ModelVersion
+from identification.services import serving
+from training import forms, responses
+from training.services import versions
+
+
+def _service() -> dict[str, Any]:
+    service = serving.current()
+    return {"service": service, "calibration": versions.calibration_note(service.index)}
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    job = Job.objects.filter(task__in=[*versions.TASKS, serving.REINDEX]).first()
+    context = {"job": job, **_service(), "page": page(request, ModelVersion.objects.all())}
+    return render(request, "training/models.html", context)
+
+
+def upload(request: HttpRequest) -> HttpResponse:
+    def act(**fields: Any) -> str:
+        versions.upload(actor(request), **fields)
+        return "models"
+
+    lead = "A model that DFI wrote, here or elsewhere. No other format is opened."
+    return form_page(
+        request, forms.ModelForm, act, title="Upload a model", lead=lead, button="Upload"
+    )
+
+
+def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    job = Job.objects.filter(task__in=versions.TASKS, arguments__model=pk).first()
+    model = get_object_or_404(ModelVersion, pk=pk)
+    context = {
+        "job": job,
+        "model": model,
+        "evaluations": model.evaluation_set.exclude(summary={}),
+        **_service(),
+    }
+    return render(request, "training/model.html", context)
+
+
+@require_POST
+def activate(request: HttpRequest, pk: int) -> HttpResponse:
+    model = get_object_or_404(ModelVersion, pk=pk)
+    versions.activate(actor(request), model)
+    return redirect(model)
+
+
+def download(request: HttpRequest, pk: int) -> HttpResponseBase:
+    return responses.weights(get_object_or_404(ModelVersion, pk=pk))
+
+
+def onnx(request: HttpRequest, pk: int) -> HttpResponseBase:
+    model = get_object_or_404(ModelVersion, pk=pk)
+    if request.method != "POST":
+        return responses.onnx(model)
+    versions.export_onnx(actor(request), model)
+    return redirect(model)
+
+
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    model = get_object_or_404(ModelVersion, pk=pk)
+    return confirm_page(
+        request,
+        lambda: versions.delete(actor(request), model),
+        then="models",
+        title=f"Delete {model}?",
+        lead="Its file, evaluations and studies are deleted.",
+        button="Delete",
+        cancel=model.get_absolute_url(),
+    )

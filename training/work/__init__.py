@@ -1,0 +1,1 @@
+"""What workers do. The web process never imports this package."""

@@ -1,0 +1,70 @@
+"""Running evaluations and studies."""
+
+from functools import partial
+
+import numpy as np
+from django.core.exceptions import ValidationError
+
+from dfi_web.jobs.runner import Claim
+from identification.models import Index, ModelVersion
+from identification.models.marks import marks
+from identification.services import serving
+from identification.services.uploads import stored_pixels
+from identification.vision.pipeline import Pipeline
+from identification.work import warm
+from training.engine import evaluation, studies
+from training.engine.formats.portraits import PLAIN
+from training.engine.labelling import Portrait
+from training.models import Evaluation, Image, Mistake, Study
+from training.services import datasets, results
+
+_WORST = 12
+
+
+def pipeline_of(model: ModelVersion) -> Pipeline:
+    return warm.pipeline_for(Index(model=model, recogniser=serving.available_recogniser()))
+
+
+def portrait_of(image: Image) -> Portrait:
+    disguise = "" if image.disguise.lower() in PLAIN else image.disguise
+    return Portrait(image.name, partial(stored_pixels, image.stored), image.group, disguise)
+
+
+def evaluate(claim: Claim, row: Evaluation) -> None:
+    images = list(results.measured_on(row.dataset, row.split))
+    if not images:
+        raise ValidationError("The data set has no such images any more.")
+    pipeline, samples = pipeline_of(row.model), [datasets.as_sample(image) for image in images]
+    if len(images) > 100:
+        pipeline.locator.compile()
+    found = evaluation.find(pipeline.faces, samples, claim.report)
+    errors = evaluation.distances(found, [sample.points for sample in samples])
+    trained_on = {pk for run in row.model.runs.all() for pk in run.images["train"]}
+    row.summary = evaluation.summarise(errors, samples) | {
+        "detector": "YuNet" if pipeline.recogniser else "Viola-Jones",
+        "trained_on": sum(image.pk in trained_on for image in images),
+    }
+    means = np.nanmean(errors, axis=1)
+    with claim.writing():
+        row.save(update_fields=["summary"])
+        row.worst.all().delete()
+        for index in np.argsort(-means)[:_WORST]:
+            if Image.objects.filter(pk=images[index].pk).exists():
+                face = found[index]
+                fields = {"error": means[index], **marks(face.points, face.hidden)} if face else {}
+                Mistake.objects.create(evaluation=row, image=images[index], **fields)
+
+
+def study(claim: Claim, row: Study) -> None:
+    loaded = warm.current()
+    people = Image.objects.filter(dataset=row.dataset).permitted().exclude(person="")
+    row.model = loaded.index.model
+    row.summary = studies.run(
+        loaded.pipeline,
+        loaded.calibration,
+        [portrait_of(image) for image in people],
+        per_disguise=row.per_disguise,
+        progress=claim.report,
+    )
+    with claim.writing():
+        row.save(update_fields=["model", "summary"])
