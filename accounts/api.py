@@ -1,12 +1,17 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from accounts import services
 from accounts.access import actor
 from accounts.filters import EventFilter
 from accounts.models import Event, Role, Token, User
+from dfi_web.api import valid
 
 
 class UserSerializer(serializers.ModelSerializer):
@@ -41,6 +46,22 @@ class UserViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, viewsets.Rea
         }:
             raise serializers.ValidationError({"username": "A user cannot be renamed."})
         services.change_user(actor(self.request), serializer.instance, **serializer.validated_data)
+
+
+class PasswordSerializer(serializers.Serializer):
+    old_password = serializers.CharField(trim_whitespace=False)
+    password = serializers.CharField(trim_whitespace=False)
+
+
+class Password(APIView):
+    """Change your own password."""
+
+    write_role = Role.VIEWER
+
+    @extend_schema(request=PasswordSerializer, responses={204: None})
+    def post(self, request: Request) -> Response:
+        services.change_password(actor(request), **valid(PasswordSerializer, request))
+        return Response(status=204)
 
 
 class TokenSerializer(serializers.ModelSerializer):

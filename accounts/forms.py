@@ -15,14 +15,25 @@ def _password(label: str = "Password", **kwargs: Any) -> forms.CharField:
     return forms.CharField(label=label, strip=False, widget=widget, **kwargs)
 
 
-class SetupForm(forms.Form):
-    username = forms.CharField(max_length=150, widget=forms.TextInput({"autofocus": True}))
+class _NewPasswordForm(forms.Form):
     password = _password(help_text="Eight characters or more, and not a common one.")
     again = _password("Password again")
 
     def clean_again(self) -> None:
         if self.cleaned_data["again"] != self.data.get("password"):
             raise forms.ValidationError("The two passwords differ.")
+
+
+class SetupForm(_NewPasswordForm):
+    username = forms.CharField(max_length=150, widget=forms.TextInput({"autofocus": True}))
+    field_order = ["username"]
+
+
+class PasswordForm(_NewPasswordForm):
+    old_password = forms.CharField(
+        label="Present password", strip=False, widget=forms.PasswordInput
+    )
+    field_order = ["old_password"]
 
 
 class NewUserForm(forms.Form):

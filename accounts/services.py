@@ -61,6 +61,12 @@ def change_user(
     return _save(user, other, password)
 
 
+def change_password(user: User, old_password: str, password: str) -> User:
+    if not user.check_password(old_password):
+        raise ValidationError({"old_password": "This is not your password."})
+    return _save(user, user, password)
+
+
 def _save(by: User | None, user: User, password: str) -> User:
     if password or not user.pk:
         try:

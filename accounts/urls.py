@@ -9,6 +9,8 @@ router.register("users", api.UserViewSet)
 router.register("tokens", api.TokenViewSet)
 router.register("audit", api.EventViewSet)
 
+endpoints = [path("password/", api.Password.as_view(), name="password")]
+
 urlpatterns = [
     path("setup/<token>/", views.setup, name="setup"),
     path("login/", views.Login.as_view(), name="login"),

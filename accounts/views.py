@@ -3,10 +3,9 @@ from typing import Any
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from accounts import forms, services
@@ -47,30 +46,26 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def account(request: HttpRequest) -> HttpResponse:
-    user = actor(request)
-    context = {"template": "accounts/account.html", "tokens": user.tokens.all()}
+    user, template = actor(request), "accounts/account.html"
+    tokens = user.tokens.all()
 
     def create(name: str) -> HttpResponse:
-        secret = services.create_token(user, name)[1]
-        form = forms.TokenForm(label_suffix="")
-        return render(request, "accounts/account.html", {**context, "form": form, "secret": secret})
+        secret, form = services.create_token(user, name)[1], forms.TokenForm(label_suffix="")
+        return render(request, template, {"tokens": tokens, "form": form, "secret": secret})
 
-    return form_page(
-        request, forms.TokenForm, create, template="accounts/account.html", tokens=context["tokens"]
-    )
+    return form_page(request, forms.TokenForm, create, template=template, tokens=tokens)
 
 
 def password(request: HttpRequest) -> HttpResponse:
-    form = PasswordChangeForm(actor(request), request.POST or None, label_suffix="")
-    form.fields["new_password1"].help_text = forms.SetupForm.base_fields["password"].help_text
-    if form.is_valid():
-        update_session_auth_hash(request, form.save())
+    def change(old_password: str, password: str, again: None) -> str:
+        update_session_auth_hash(
+            request, services.change_password(actor(request), old_password, password)
+        )
         messages.success(request, "Your password is changed.")
-        return redirect("account")
-    return render(
-        request,
-        "form.html",
-        {"form": form, "title": "Change password", "button": "Change password"},
+        return "account"
+
+    return form_page(
+        request, forms.PasswordForm, change, title="Change password", button="Change password"
     )
 
 

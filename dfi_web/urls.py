@@ -20,7 +20,8 @@ _reference = SpectacularSwaggerSplitView.as_view(
 )
 api = [
     *router.urls,
-    *identification.urls.api,
+    *accounts.urls.endpoints,
+    *identification.urls.endpoints,
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path(
         "",

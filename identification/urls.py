@@ -13,7 +13,7 @@ router.register("enrolments", subjects_api.EnrolmentViewSet)
 router.register("searches", searches_api.SearchViewSet)
 router.register("candidates", searches_api.CandidateViewSet)
 
-api = [
+endpoints = [
     path("enrol/", subjects_api.Enrol.as_view(), name="enrol"),
     path("import/", subjects_api.Import.as_view(), name="import"),
     path("identify/", searches_api.Identify.as_view(), name="identify"),

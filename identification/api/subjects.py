@@ -177,6 +177,12 @@ class EnrolmentViewSet(viewsets.ReadOnlyModelViewSet):
     filterset_fields = ["job", "subject", "state"]
     read_role = write_role = Role.OPERATOR
 
+    @file_schema("image/jpeg")
+    @action(detail=True)
+    def image(self, request: Request, pk: str) -> HttpResponseBase:
+        """The photo that an open question is about."""
+        return storage.respond(self.get_object().image)
+
     @extend_schema(request=shapes.AnswerSerializer)
     @action(["post"], detail=True)
     def answer(self, request: Request, pk: str) -> Response:

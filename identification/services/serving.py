@@ -91,11 +91,16 @@ def fetch_models() -> None:
         logger.warning("Running on star-net only. %s %s", error, store.HOW_TO_GET)
 
 
+def outdated(index: Index) -> bool:
+    """An earlier release's model, unless somebody has chosen it since, which leaves a note."""
+    earlier = index.model.shipped and index.model.sha256 != cards.shipped_digest()
+    return earlier and not index.calibration_note
+
+
 def keep_current() -> None:
     """Re-index when the recogniser has arrived, or an upgrade has brought a new shipped model."""
     index = current().index
-    upgraded = index.model.shipped and index.model.sha256 != cards.shipped_digest()
-    if not upgraded and available_recogniser() in {"", index.recogniser}:
+    if not outdated(index) and available_recogniser() in {"", index.recogniser}:
         return
     with transaction.atomic():
         lock()

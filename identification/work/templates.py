@@ -60,11 +60,11 @@ def retemplate(claim: Claim, loaded: warm.Loaded, pk: int) -> None:
 def refresh(claim: Claim) -> None:
     """Re-index for a recogniser that has arrived, or for the model that an upgrade has brought."""
     index = serving.current().index
-    model = (
-        serving.register(None, cards.SHIPPED, shipped=True) if index.model.shipped else index.model
-    )
-    kept = warm.calibration_for(index) if index.calibration and model == index.model else None
-    reindex(claim, model, kept, index.calibration_note if kept else "")
+    if serving.outdated(index):
+        reindex(claim, serving.register(None, cards.SHIPPED, shipped=True), None, "")
+    else:
+        kept = warm.calibration_for(index) if index.calibration else None
+        reindex(claim, index.model, kept, index.calibration_note)
 
 
 def reindex(claim: Claim, model: ModelVersion, calibration: Calibration | None, note: str) -> None:

@@ -191,9 +191,14 @@ class Evaluate(Command):
             return [json.dumps(summaries)]
         printed: list[object] = []
         for table in tables.of_evaluations(summaries):
-            numbers = (Column(name, justify="right") for name in table.header[1:])
+            numbers = (Column(name, justify="right", overflow="fold") for name in table.header[1:])
             printed.append(
-                shown := Table(table.header[0], *numbers, title=table.title, box=box.SIMPLE_HEAD)
+                shown := Table(
+                    Column(table.header[0], overflow="fold"),
+                    *numbers,
+                    title=table.title,
+                    box=box.SIMPLE_HEAD,
+                )
             )
             for row in table.text_rows:
                 shown.add_row(*row)

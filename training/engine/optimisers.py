@@ -30,7 +30,7 @@ class Muon(torch.optim.AdamW):
                 )
                 weight -= group["lr"] * _orthogonal(weight.grad.lerp(momentum, 0.9))
                 weight.grad = None  # so that AdamW passes it by
-        return super().step(closure)  # type: ignore[no-untyped-call]
+        return super().step(closure)
 
 
 def _orthogonal(update: Tensor) -> Tensor:
@@ -39,7 +39,7 @@ def _orthogonal(update: Tensor) -> Tensor:
     for _ in range(5):  # Newton-Schulz
         gram = x @ x.T
         x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
-    return x.reshape(update.shape)
+    return torch.reshape(x, update.shape)
 
 
 def build(network: KeypointNetwork, recipe: Recipe) -> torch.optim.Optimizer:

@@ -62,7 +62,7 @@ def delete(user: User, model: ModelVersion) -> None:
 def calibration_note(index: Index) -> str:
     if not index.recogniser:
         return "The recogniser is missing, so searches use star-net."
-    if index.model.shipped:
+    if index.model.shipped and not index.calibration_note:
         return "It uses the calibration that it shipped with."
     return (
         index.calibration_note

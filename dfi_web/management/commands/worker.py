@@ -1,7 +1,9 @@
 import os
+import warnings
 from argparse import ArgumentParser
 from typing import Any
 
+from celery.exceptions import SecurityWarning
 from django.core.management.base import BaseCommand
 
 from dfi_web.jobs.models import Queue
@@ -33,6 +35,8 @@ class Command(BaseCommand):
         warm.watch()
         if queue == Queue.SEARCH:
             warm.up()
+        # Its advice to root names an option that `dfi worker` does not have.
+        warnings.simplefilter("ignore", SecurityWarning)
         # The solo pool: forking breaks CUDA and OpenMP.
         app.Worker(
             queues=[queue],

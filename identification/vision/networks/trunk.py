@@ -56,8 +56,8 @@ class _Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = self.act(self.bn1(self.conv_pw(x)))
-        y = self.bn3(self.conv_pwl(self.se(self.act(self.bn2(self.conv_dw(y))))))
-        return y.add(x) if self.residual else y
+        out: Tensor = self.bn3(self.conv_pwl(self.se(self.act(self.bn2(self.conv_dw(y))))))
+        return x + out if self.residual else out
 
 
 class Trunk(nn.Module):

@@ -45,9 +45,12 @@ def _labels(document: dict[str, Any]) -> list[Label]:
         annotated.add(annotation["image_id"])
         label = _tagged(images[annotation["image_id"]], annotation)
         labels.append(label)
-        values = np.array(annotation.get("keypoints", []), dtype=float)
+        given = annotation.get("keypoints", [])
+        values = np.array(
+            [value if isinstance(value, int | float) else np.nan for value in given], float
+        )
         if values.shape != (3 * len(names),) or not np.isfinite(values).all():
-            label.problem = f"Annotation {annotation.get('id')} does not have {len(names)} points."
+            label.problem = f"Annotation {annotation.get('id')} lacks three numbers for each point."
             continue
         label.points = np.full((COUNT, 2), np.nan)
         for name, (x, y, visibility) in zip(names, values.reshape(-1, 3), strict=True):

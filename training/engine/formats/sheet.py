@@ -38,7 +38,7 @@ def _read_points(row: dict[str, str], label: Label) -> None:
     for number, name in enumerate(NAMES):
         if np.isnan(points[number]).sum() == 1:
             raise FormatError(f"{name} has only one of x and y.")
-        if (flag := cell(number, "hidden").lower()) not in _FLAGS:
+        if (flag := cell(number, "hidden").lower().removesuffix(".0")) not in _FLAGS:
             raise FormatError(f"{name}_hidden is {flag!r}, not yes or no.")
         label.hidden[number] = _FLAGS[flag]
     if present(points).any():
