@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from dfi_web.storage import RandomName
 from identification.models.marks import Marked
+from identification.vision.crops import Frame
 
 DISGUISES = [
     ("none", "None"),
@@ -68,6 +69,8 @@ class Subject(Named):
 class Photo(Marked):
     """One face cut from an upload, with no metadata. Its points are in the cut-out's pixels."""
 
+    BOXES_ACROSS = 1.6  # the cut-out is a square around the face's box, this much larger
+
     subject = models.ForeignKey(Subject, models.CASCADE, related_name="photos")
     image = models.FileField(upload_to=RandomName("photos", ".jpg"))
     width = models.PositiveIntegerField()
@@ -83,6 +86,11 @@ class Photo(Marked):
 
     def __str__(self) -> str:
         return f"Photo {self.pk}"
+
+    @property
+    def frame(self) -> Frame:
+        """Where the face is, whatever any keypoint model has made of it."""
+        return Frame(self.width / 2, 0.53 * self.height, 1.1 * self.width / self.BOXES_ACROSS)
 
     @property
     def image_url(self) -> str:

@@ -64,7 +64,9 @@ def _is_pooling(weights: Any) -> bool:
         array = np.array(weights, dtype=float)
     except (TypeError, ValueError):
         return False
-    return weights == [] or (array.shape == (COUNT, POOLED_FRAMES) and bool((array > 0).all()))
+    return weights == [] or (
+        array.shape == (COUNT, POOLED_FRAMES) and bool(((array > 0) & (array <= 1)).all())
+    )
 
 
 def digest(path: Path) -> str:

@@ -67,6 +67,8 @@ def similarity(source: Array, target: Array) -> Array:
 def warp(pixels: Array, matrix: Array, size: int) -> Array:
     """Cut out size x size pixels, black beyond the photo, without aliasing a large face."""
     scale = math.hypot(matrix[0, 0], matrix[0, 1])
+    if scale < 1e-6:  # from points that all lie on one spot
+        return np.zeros((size, size, 3), np.uint8)
     if scale < 0.7:
         corners = transform(invert(matrix), np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * size)
         left, top = np.maximum(corners.min(axis=0) - 2 / scale, 0).astype(int)

@@ -24,8 +24,7 @@ from identification.vision.pipeline import Pipeline
 from identification.vision.points import Array
 from identification.work import templates, warm
 
-_KEPT_FRAMES = 1.45  # the side of what is kept of a photo, in the face's frames
-_LARGEST = 560  # pixels of that side
+_LARGEST = 560  # pixels across what is kept of a photo
 _STANDS_OUT = 1.3  # how much more prominent than the next a main face is
 _SAME_PICTURE = 0.985  # the cosine between two copies of one photo
 _TAGS = {Cover.NONE: "none", Cover.LOWER: "mask", Cover.EYES: "sunglasses", Cover.BOTH: "several"}
@@ -105,11 +104,11 @@ def _look(pipeline: Pipeline, row: Enrolment, digest: str, pixels: Array, main_f
 
 
 def _cut_out(pixels: Array, face: Face) -> tuple[Array, Face]:
-    frame = crops.Frame.around(face.points)
-    side = round(frame.side * _KEPT_FRAMES)
+    """By the detector's box, so that a poor keypoint model cannot spoil what is kept."""
+    side = round(Photo.BOXES_ACROSS * face.box[2:].max())
     size = min(side, _LARGEST)
     # On whole pixels, so that a face of ordinary size is copied and not resampled.
-    x, y = (round(centre - side / 2) for centre in (frame.x, frame.y - 0.08 * frame.side))
+    x, y = (face.box[:2] + face.box[2:] / 2 - side / 2).round()
     matrix = crops.Frame(x + (side - 1) / 2, y + (side - 1) / 2, side).matrix(size)
     return crops.warp(pixels, matrix, size), face.moved(size / side, np.array([x, y]))
 

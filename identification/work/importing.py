@@ -13,10 +13,12 @@ from accounts.models import User
 from dfi_web import storage
 from dfi_web.jobs.runner import Claim
 from identification.files import archives, people
-from identification.models import Enrolment, Gallery, Outcome
+from identification.models import Enrolment, Gallery, Outcome, Subject
 from identification.services import serving, subjects
 from identification.vision import images
 from identification.work import enrolling, warm
+
+_AT_ONCE = 50  # people
 
 
 @contextmanager
@@ -35,13 +37,8 @@ def import_people(claim: Claim, folder: str, consent: dict[str, Any], galleries:
     for name in ("consent_given", "consent_until"):
         consent[name] = consent[name] and date.fromisoformat(consent[name])
     with source_folder(claim, folder) as root:
-        if not claim.job.enrolments.exists():  # else the job is being resumed
-            _plan(
-                claim,
-                root,
-                subjects.Consent(**consent),
-                list(Gallery.objects.filter(pk__in=galleries)),
-            )
+        chosen = list(Gallery.objects.filter(pk__in=galleries))
+        _plan(claim, root, subjects.Consent(**consent), chosen)
 
         def work(loaded: warm.Loaded) -> None:
             rows = list(claim.job.enrolments.filter(state=Outcome.WAITING))
@@ -53,28 +50,40 @@ def import_people(claim: Claim, folder: str, consent: dict[str, Any], galleries:
 
 
 def _plan(claim: Claim, root: Path, consent: subjects.Consent, galleries: list[Gallery]) -> None:
-    """Create the subjects and a row for each file, all or none."""
+    """Create the subjects and a row for each file, a few at a time so that searches can write."""
     found, user = people.scan(root), claim.job.user
     assert isinstance(user, User)
+    planned = set(claim.job.enrolments.values_list("file", flat=True))  # before a restart
 
-    def row(path: Path, **fields: Any) -> Enrolment:
-        name = path.relative_to(root).as_posix().encode(errors="replace").decode()
-        return Enrolment(job=claim.job, file=name[:500], **fields)
+    def add(paths: list[Path], **fields: Any) -> None:
+        names = (
+            path.relative_to(root).as_posix().encode(errors="replace").decode()[:500]
+            for path in paths
+        )
+        Enrolment.objects.bulk_create(
+            Enrolment(job=claim.job, file=name, **fields) for name in names if name not in planned
+        )
 
-    rows = [row(path, state=Outcome.REFUSED, message=why) for path, why in found.skipped]
     with claim.writing():
-        for person in found.people:
-            try:
-                if subject := subjects.named(person.name):
-                    if galleries:
-                        subject.galleries.add(*galleries)
-                        serving.subject_changed(subject.pk)
-                else:
-                    subject = subjects.create(user, person.name, consent, person.notes, galleries)
-                rows += [row(path, subject=subject) for path in person.photos]
-            except ValidationError as error:
-                rows += [
-                    row(path, state=Outcome.REFUSED, message=error.messages[0])
-                    for path in person.photos
-                ]
-        Enrolment.objects.bulk_create(rows)
+        for path, why in found.skipped:
+            add([path], state=Outcome.REFUSED, message=why)
+    for start in range(0, len(found.people), _AT_ONCE):
+        claim.report(0, f"Person {start + 1:,} of {len(found.people):,}")
+        with claim.writing():
+            for person in found.people[start : start + _AT_ONCE]:
+                try:
+                    add(person.photos, subject=_subject(user, person, consent, galleries))
+                except ValidationError as error:
+                    add(person.photos, state=Outcome.REFUSED, message=error.messages[0])
+
+
+def _subject(
+    user: User, person: people.Person, consent: subjects.Consent, galleries: list[Gallery]
+) -> Subject:
+    subject = subjects.named(person.name)
+    if subject is None:
+        return subjects.create(user, person.name, consent, person.notes, galleries)
+    if galleries:
+        subject.galleries.add(*galleries)
+        serving.subject_changed(subject.pk)
+    return subject

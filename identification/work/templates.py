@@ -16,7 +16,6 @@ from identification.services import serving
 from identification.services.uploads import stored_pixels
 from identification.vision import cards, parallel
 from identification.vision.calibration import Calibration
-from identification.vision.crops import Frame
 from identification.vision.errors import ImageError
 from identification.vision.faces import Face
 from identification.vision.pipeline import Pipeline
@@ -34,7 +33,7 @@ def _describe(pipeline: Pipeline, photo: Photo) -> dict[str, Any]:
     pixels = stored_pixels(photo.image)
     face = Face(np.zeros(4), photo.point_array, photo.hidden_array)
     if not photo.corrected:
-        located = pipeline.locator(pixels, [Frame.around(face.points)])[0]
+        located = pipeline.locator(pixels, [photo.frame])[0]
         face = replace(face, points=located.points, hidden=located.hidden)
     return fields(face, pipeline.template(pixels, face).vectors)
 

@@ -1,4 +1,4 @@
-"""Identification studies: the five-way test, rank-k curves, and misses against false matches."""
+"""Identification studies: the paper's five-way test, and rank-k curves."""
 
 import math
 from collections import defaultdict
