@@ -1,0 +1,329 @@
+"""Identification and keypoint accuracy beside the peer, by the protocols in docs/accuracy.md.
+
+python -m benchmarks.accuracy DATA [--only london mfr2 cmu lfw keypoints]
+"""
+
+import csv
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.inputs import zoo_models
+from benchmarks.peer import Peer
+from identification.vision import calibration, decisions, images, parallel, quality, store
+from identification.vision.cover import VIEWS, Cover
+from identification.vision.decisions import Decision
+from identification.vision.errors import ImageError
+from identification.vision.gallery import Gallery, Template
+from identification.vision.keypoints import Locator
+from identification.vision.pipeline import Pipeline, track_of
+from identification.vision.points import Array
+from training.engine import disguises, evaluation, studies, tables
+from training.engine.formats import folder, portraits
+from training.engine.labelling import Portrait
+from training.engine.samples import Sample
+from training.engine.studies import Outcome
+from training.engine.tables import Cell, Table
+
+PARTS = ("keypoints", "london", "mfr2", "cmu", "lfw")
+SIZES = (10, 300, 1400)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A photo's main face, to us and to the peer."""
+
+    person: str
+    ours: Template | None
+    faults: list[str]
+    peer: Array
+
+
+class Enrolled:
+    def __init__(self, seen: Sequence[Seen], fitted: calibration.Calibration) -> None:
+        self.seen = [one for one in seen if one.ours]
+        self.rows = {one.person: row for row, one in enumerate(self.seen)}
+        self.peer = np.array([one.peer for one in self.seen])
+        self.gallery: Gallery[int] = Gallery(fitted)
+        for row, one in enumerate(self.seen):
+            assert one.ours
+            self.gallery.add(row, row, one.ours)
+
+    def outcomes(self, probes: Sequence[Seen], method: str = "appearance") -> list[Outcome]:
+        def scores(probe: Seen) -> Array | None:
+            if method == "peer":
+                return self.peer @ probe.peer if probe.peer.any() else None
+            if probe.ours is None:
+                return None
+            return self.gallery.scores(
+                probe.ours if method == "appearance" else replace(probe.ours, vectors=None)
+            )
+
+        return [
+            Outcome.of(scores(p), self.rows[p.person]) if p.person in self.rows else Outcome(None)
+            for p in probes
+        ]
+
+    def decide(self, probe: Seen, rows: Array) -> tuple[Decision, str]:
+        """The default decision and the best person, were only these rows enrolled."""
+        if probe.ours is None:
+            return Decision.NO_MATCH, ""
+        scores = self.gallery.scores(probe.ours)[rows]
+        best = np.argsort(-scores)[:2]
+        made = decisions.decide(
+            scores[best].tolist(),
+            self.gallery.calibration,
+            len(rows),
+            probe.ours.cover,
+            probe.faults,
+        )
+        return made[0], self.seen[rows[best[0]]].person
+
+
+def share(hits: int, count: int) -> str:
+    low, high = studies.interval(hits, count)
+    return f"{100 * hits / count:.1f}% ({low:.1f} to {high:.1f})"
+
+
+def misses(outcomes: Sequence[Outcome]) -> int:
+    return sum(outcome.beaten_by != 0 for outcome in outcomes)
+
+
+class Benchmark:
+    def __init__(self, data: Path, models: store.Models, per_disguise: int) -> None:
+        locator = Locator()
+        locator.compile()
+        self.data, self.per_disguise = data, per_disguise
+        self.pipeline, self.peer = Pipeline(locator, models), Peer(models)
+        self.calibration = calibration.read(calibration.SHIPPED)
+
+    def see(self, photos: Sequence[Portrait], *, enrolling: bool = False) -> list[Seen]:
+        def look(photo: Portrait) -> Seen:
+            pixels = photo.read()
+            seen = Seen(photo.person, None, [], self.peer.main_vector(pixels))
+            if not (faces := self.pipeline.faces(pixels)):
+                return seen
+            track = track_of(pixels, faces[0])
+            views = (
+                VIEWS
+                if enrolling
+                else sorted({Cover.NONE, *(track.face.cover | c for c in self._enrolled_covers)})
+            )
+            return replace(
+                seen,
+                ours=self.pipeline.describe(track, views),
+                faults=quality.faults(track.face.points, track.aligned[0]),
+            )
+
+        found = [
+            seen for _, seen in parallel.each(look, photos) if not isinstance(seen, ImageError)
+        ]
+        if enrolling:
+            self._enrolled_covers |= {seen.ours.cover for seen in found if seen.ours}
+        return found
+
+    _enrolled_covers: frozenset[Cover] = frozenset()
+
+    def listed(self, name: str, role: str) -> list[Portrait]:
+        with (self.data / name / "labels.csv").open() as file:
+            return [
+                Portrait(
+                    row["path"],
+                    partial(images.read, self.data / name / row["path"]),
+                    f"{name}/{row['person']}",
+                    row["disguise"],
+                )
+                for row in csv.DictReader(file)
+                if row["role"] == role
+            ]
+
+    @cached_property
+    def distractors(self) -> list[Seen]:
+        return self.see(self.listed("lfw", "gallery"), enrolling=True)
+
+    def keypoints(self) -> Iterator[Table]:
+        sets = {
+            name: folder.samples(self.data / "300w" / name)[0] for name in ("common", "challenging")
+        }
+
+        def worn(number: int, sample: Sample) -> Sample:
+            disguise = disguises.PAPER[number % len(disguises.PAPER)]
+            return replace(
+                sample, read=_wearing(sample.read, sample.points, disguise, number, sample.jaw)
+            )
+
+        sets["common, the ten synthetic disguises in turn"] = [
+            worn(*pair) for pair in enumerate(sets["common"])
+        ]
+        figures = {
+            name: evaluation.evaluate(self.pipeline.faces, samples)
+            for name, samples in sets.items()
+        }
+        yield tables.figures_table("keypoints", "Keypoints", "300-W", figures)
+
+    def london(self) -> Iterator[Table]:
+        gallery, probes = studies.divide(portraits.read(self.data / "london"))
+        enrolled, seen = (
+            Enrolled(self.see(gallery, enrolling=True), self.calibration),
+            self.see(probes),
+        )
+        rows: list[list[Cell]] = []
+        for method in ("appearance", "star-net", "peer"):
+            figures = studies.summarise(enrolled.outcomes(seen, method), len(enrolled.seen))
+            rows.append([method, figures["first"], figures["five_way"]])
+        yield Table(
+            "london",
+            "London, smiling against neutral",
+            ["Method", f"First, of {len(seen)}", "Five-way (%)"],
+            rows,
+        )
+
+    def real(self, name: str, cover: Cover) -> Iterator[Table]:
+        own = self.see(self.listed(name, "gallery"), enrolling=True)
+        enrolled, probes = (
+            Enrolled(own + self.distractors, self.calibration),
+            self.listed(name, "probe"),
+        )
+        worn, plain = (
+            self.see([p for p in probes if (p.disguise == "none") == bare])
+            for bare in (False, True)
+        )
+        yield self._beside_the_peer(f"{name.upper()}, real disguises", enrolled, {name: worn})
+        yield self._decisions(
+            f"{name.upper()}, decisions", enrolled, {name: worn}, np.arange(len(enrolled.seen))
+        )
+        rows: list[list[Cell]] = [
+            [
+                label,
+                len(seen),
+                share(sum(bool(one.ours and one.ours.cover == right) for one in seen), len(seen)),
+            ]
+            for label, seen, right in (("disguised", worn, cover), ("plain", plain, Cover.NONE))
+        ]
+        yield Table(
+            "cover", f"{name.upper()}, what is covered", ["Photos", "Count", "Told rightly"], rows
+        )
+
+    def mfr2(self) -> Iterator[Table]:
+        return self.real("mfr2", Cover.LOWER)
+
+    def cmu(self) -> Iterator[Table]:
+        return self.real("cmu", Cover.EYES)
+
+    def lfw(self) -> Iterator[Table]:
+        enrolled = Enrolled(self.distractors, self.calibration)
+        second = {photo.person for photo in portraits.halves(self.listed("lfw", "gallery"))[1]}
+        photos = [photo for photo in self.listed("lfw", "probe") if photo.person in second]
+        groups = {"plain": self.see(photos)}
+        known = [
+            (photo, seen.ours.points)
+            for photo, seen in zip(photos, groups["plain"], strict=True)
+            if seen.ours
+        ]
+        rng = np.random.default_rng(0)
+        for disguise in disguises.ALL:
+            chosen = [
+                (known[n], int(rng.integers(2**31)))
+                for n in rng.permutation(len(known))[: self.per_disguise]
+            ]
+            groups[disguise] = self.see(
+                [
+                    replace(p, read=_wearing(p.read, points, disguise, seed))
+                    for (p, points), seed in chosen
+                ]
+            )
+        groups["all disguises"] = [seen for disguise in disguises.ALL for seen in groups[disguise]]
+        yield self._beside_the_peer(
+            "LFW's second half, plain and in synthetic disguises", enrolled, groups
+        )
+        unseen = np.array([row for person, row in enrolled.rows.items() if person in second])
+        yield self._decisions(
+            "LFW, decisions",
+            enrolled,
+            {name: groups[name] for name in ("plain", "all disguises")},
+            unseen,
+        )
+
+    def _beside_the_peer(
+        self, title: str, enrolled: Enrolled, groups: dict[str, list[Seen]]
+    ) -> Table:
+        rows: list[list[Cell]] = []
+        for name, probes in groups.items():
+            both = [enrolled.outcomes(probes, method) for method in ("appearance", "peer")]
+            named = [share(studies.open_set(outcomes, 0.05)[0], len(probes)) for outcomes in both]
+            rows.append([name, len(probes), *map(misses, both), *named])
+        header = ["Probes", "Count", "Misses", "Peer's misses", "TPIR at 5% FPIR", "Peer's TPIR"]
+        return Table("misses", title, header, rows, f"Among {len(enrolled.seen):,} people.")
+
+    def _decisions(
+        self, title: str, enrolled: Enrolled, groups: dict[str, list[Seen]], pool: Array
+    ) -> Table:
+        """The right person among everyone; strangers against a random gallery of each size."""
+        rng, everyone = np.random.default_rng(0), np.arange(len(enrolled.seen))
+        rows: list[list[Cell]] = []
+        for name, probes in groups.items():
+            made = [enrolled.decide(probe, everyone) for probe in probes]
+            right = sum(
+                pair == (Decision.MATCH, probe.person)
+                for pair, probe in zip(made, probes, strict=True)
+            )
+            matches, reviews = (
+                sum(decision == kind for decision, _ in made)
+                for kind in (Decision.MATCH, Decision.REVIEW)
+            )
+            others = [pool[pool != enrolled.rows.get(probe.person, -1)] for probe in probes]
+            strangers = [
+                sum(
+                    enrolled.decide(p, rng.permutation(rest)[:size])[0] == Decision.MATCH
+                    for p, rest in zip(probes, others, strict=True)
+                )
+                for size in SIZES
+            ]
+            rows.append(
+                [
+                    name,
+                    len(probes),
+                    share(right, len(probes)),
+                    matches - right,
+                    100 * reviews / len(probes),
+                    *strangers,
+                ]
+            )
+        header = [
+            "Probes",
+            "Count",
+            "Right match",
+            "Wrong match",
+            "Review (%)",
+            *(f"Strangers named, of {n:,}" for n in SIZES),
+        ]
+        return Table("decisions", title, header, rows)
+
+
+def _wearing(
+    read: Callable[[], Array], points: Array, disguise: str, seed: int, jaw: Array | None = None
+) -> Callable[[], Array]:
+    return lambda: disguises.wear(read(), points, disguise, np.random.default_rng(seed), jaw)[0]
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument(
+        "--per-disguise", type=int, default=100, help="LFW probes in each synthetic disguise"
+    )
+    options = parser.parse_args()
+    models = zoo_models()
+    benchmark = Benchmark(options.data, models, options.per_disguise)
+    for part in options.only:
+        for table in getattr(benchmark, part)():
+            print(table.markdown(), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

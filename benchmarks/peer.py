@@ -1,0 +1,44 @@
+"""The peer: OpenCV's own YuNet and SFace pipeline, on the same two model files."""
+
+import threading
+
+import cv2
+import numpy as np
+
+from identification.vision.points import Array
+from identification.vision.store import Models
+
+
+class Peer:
+    """At the settings that serve it best here: a threshold of 0.3, and tiny photos enlarged."""
+
+    def __init__(self, models: Models) -> None:
+        self._models, self._own = models, threading.local()
+
+    def faces(self, bgr: Array) -> tuple[Array, Array]:
+        """The photo as the detector saw it, and a row for each face."""
+        own = self._own
+        if not hasattr(own, "detector"):
+            own.detector = cv2.FaceDetectorYN.create(
+                str(self._models.detector), "", (320, 320), 0.3
+            )
+            own.recogniser = cv2.FaceRecognizerSF.create(str(self._models.recogniser), "")
+        if max(bgr.shape) < 150:
+            bgr = cv2.resize(bgr, None, fx=2, fy=2)
+        own.detector.setInputSize(bgr.shape[1::-1])
+        rows = own.detector.detect(bgr)[1]
+        return bgr, np.zeros((0, 15)) if rows is None else rows
+
+    def describe(self, bgr: Array, row: Array) -> Array:
+        vector = self._own.recogniser.feature(self._own.recogniser.alignCrop(bgr, row))[0]
+        return np.asarray(vector / np.linalg.norm(vector))
+
+    def main_vector(self, rgb: Array) -> Array:
+        """Of the face nearest the centre; zero if there is none."""
+        bgr, rows = self.faces(np.ascontiguousarray(rgb[..., ::-1]))
+        if not len(rows):
+            return np.zeros(128, np.float32)
+        off_centre = np.linalg.norm(
+            rows[:, :2] + rows[:, 2:4] / 2 - np.array(bgr.shape[1::-1]) / 2, axis=1
+        )
+        return self.describe(bgr, rows[off_centre.argmin()])
