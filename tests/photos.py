@@ -1,0 +1,87 @@
+"""Photos for tests: two public-domain portraits that PyPI packages ship, and the research data."""
+
+import io
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from django.core.files.uploadedfile import SimpleUploadedFile
+from matplotlib import cbook
+from PIL import Image
+from skimage import data
+
+from tests.settings import ZOO
+
+DATA = ZOO.parent / "data"
+ROOT = Path(__file__).parent.parent
+# Read off the astronaut's portrait, to within about three pixels.
+ASTRONAUT_EYES_NOSE_LIPS = {
+    5: (203, 101),
+    8: (247, 103),
+    10: (224, 127),
+    11: (201, 140),
+    13: (245, 143),
+}
+
+
+@cache
+def astronaut():
+    return data.astronaut()
+
+
+@cache
+def admiral():
+    return np.asarray(Image.open(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
+
+
+def both():
+    return np.hstack([astronaut(), admiral()[:512]])
+
+
+def retaken(pixels, angle=7):
+    """Another exposure and framing of the same portrait."""
+    turned = (
+        Image.fromarray(pixels[:, ::-1])
+        .rotate(angle, Image.BICUBIC)
+        .resize((430, 430 * len(pixels) // pixels.shape[1]))
+    )
+    return (255 * (np.asarray(turned) / 255) ** 1.3).astype(np.uint8)
+
+
+def nobody():
+    return data.coffee()
+
+
+def encoded(pixels, format="JPEG", **options):
+    buffer = io.BytesIO()
+    (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(
+        buffer, format, **options
+    )
+    return buffer.getvalue()
+
+
+def upload(content, name="photo.jpg"):
+    return SimpleUploadedFile(name, content if isinstance(content, bytes) else encoded(content))
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(
+                name, content if isinstance(content, bytes | str) else encoded(content)
+            )
+    return buffer.getvalue()
+
+
+def written(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        content = content.encode() if isinstance(content, str) else content
+        (folder / name).write_bytes(content if isinstance(content, bytes) else encoded(content))
+    return folder
+
+
+def london(person, pose="neutral"):
+    return (DATA / f"london/people/{person:03}/{pose}.jpg").read_bytes()

@@ -1,0 +1,223 @@
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests import photos
+from tests.engine.test_formats import sheet
+from tests.server.browsing import add_subject, choose, click, identify, inspect, sign_up
+from tests.server.conftest import PASSWORD, until
+from training.engine import disguises
+
+pytestmark = [pytest.mark.browser, pytest.mark.shared]
+
+
+def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
+    site = start()
+    page.goto(site.url)
+    expect(page.get_by_text("one-time link")).to_be_visible()
+    inspect(page, "login")
+    page.goto(site.setup_link)
+    inspect(page, "setup")
+    sign_up(page, site)
+    inspect(page, "home-empty")
+
+    add_subject(page, "Astronaut", photos.retaken(photos.astronaut()))
+    expect(page.locator(".overlay circle")).to_have_count(14)
+    add_subject(page, "Admiral", photos.both())
+    expect(page.get_by_text("Which face is Admiral?")).to_be_visible()
+    inspect(page, "question")
+    views = [
+        float(svg.get_attribute("viewBox").split()[0])
+        for svg in page.locator("button .overlay").all()
+    ]
+    click(page, f"Face {np.argmax(views) + 1}")
+    expect(page.locator(".overlay circle")).to_have_count(14)
+    inspect(page, "subject")
+
+    masked = disguises.wear(
+        photos.astronaut(), samples[0].points, "mask", np.random.default_rng(1)
+    )[0]
+    identify(page, masked=masked)
+    expect(page.get_by_role("heading", name="Astronaut")).to_be_visible()
+    expect(page.locator(".badge.large")).to_have_text("Match")
+    expect(page.locator(".candidates strong")).to_have_text(["Astronaut", "Admiral"])
+    expect(page.locator("figure .overlay circle")).to_have_count(14)
+    expect(page.locator("figure .overlay circle.covered")).to_have_count(4)
+    assert "%" not in page.locator("main").inner_text()
+    inspect(page, "result")
+    click(page, "Confirm")
+    expect(page.get_by_role("heading", name="Astronaut, confirmed")).to_be_visible()
+    click(page, "Star-net")
+    expect(page.locator("tbody tr")).to_have_count(13)
+    inspect(page, "star-net")
+
+    identify(page, words=b"words", cup=photos.nobody(), two=photos.both())
+    expect(page.locator("tbody tr")).to_contain_text(["Not an image.", "No face found.", "Admiral"])
+    inspect(page, "batch")
+
+    click(page, "DFI")
+    click(page, "Take a photo")
+    click(page, "Use this shot")
+    expect(page.locator(".prompt")).to_have_text("camera.jpg")
+    page.evaluate(
+        """() => {
+            const clipboardData = new DataTransfer();
+            clipboardData.items.add(new File(["x"], "pasted.png"));
+            document.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+        }"""
+    )
+    expect(page.locator(".prompt")).to_have_text("2 files")
+    inspect(page, "home")
+
+    click(page, "Compare two photos")
+    choose(page, "First photo", a=masked)
+    choose(page, "Second photo", b=photos.admiral())
+    inspect(page, "compare")
+    click(page, "Compare")
+    expect(page.locator(".badge.large")).to_have_text("No match")
+    inspect(page, "comparison")
+
+    page.goto(f"{site.url}/galleries/")
+    page.get_by_label("Gallery name").fill("Crew")
+    click(page, "Create gallery")
+    inspect(page, "galleries")
+    page.goto(f"{site.url}/subjects/import/")
+    choose(
+        page,
+        "Zip file",
+        **{"people.zip": photos.zipped({"Twin/a.jpg": photos.admiral(), "Twin/b.txt": "words"})},
+    )
+    inspect(page, "import-new")
+    click(page, "Import")
+    expect(page.locator("tbody tr")).to_contain_text(
+        ["Looks like another subject", "Not an image."]
+    )
+    inspect(page, "import")
+
+    for path in [
+        "subjects",
+        "subjects/new",
+        "subjects/questions",
+        "subjects/1/edit",
+        "subjects/1/consent",
+        "subjects/1/merge",
+        "subjects/1/erase",
+        "photos/1/points",
+        "photos/1/delete",
+        "searches",
+        "account",
+        "account/password",
+        "users",
+        "users/new",
+        "users/1",
+        "audit",
+    ]:
+        page.goto(f"{site.url}/{path}/")
+        inspect(page, path.replace("/", "-"))
+    page.goto(f"{site.url}/api/v1/")
+    expect(page.get_by_text("/api/v1/identify/")).to_be_visible()
+
+    page.goto(site.url)
+    click(page, "Log out")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(PASSWORD)
+    click(page, "Log in")
+    expect(page.get_by_role("heading", name="Identify")).to_be_visible()
+
+
+@pytest.mark.training
+def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, samples):
+    site = start()
+    sign_up(page, site)
+    add_subject(page, "Astronaut", photos.retaken(photos.astronaut()))
+    click(page, "Training")
+    inspect(page, "datasets-empty")
+    click(page, "Import a data set")
+    labelled = {f"people/{n}/{pose}.jpg": samples[n % 2] for n in range(6) for pose in "ab"}
+    files = {name: sample.read() for name, sample in labelled.items()}
+    files |= {
+        "points.csv": sheet({name: s.points for name, s in labelled.items()}),
+        "bare.jpg": photos.admiral(),
+        "notes.txt": "words",
+    }
+    choose(page, "Zip file", **{"Portraits.zip": photos.zipped(files)})
+    inspect(page, "dataset-new")
+    click(page, "Import")
+    expect(page.get_by_text("notes.txt")).to_be_visible()
+    expect(page.locator(".tile .badge")).to_have_text(["Model-labelled"])
+    inspect(page, "dataset")
+
+    def nose():
+        (row,) = site.query(
+            "select labels, points ->> '$[10][0]', hidden ->> 10 from training_image where "
+            "name = 'bare.jpg'"
+        )
+        return row
+
+    click(page, "Annotate")
+    _, before, _ = nose()
+    inspect(page, "annotate")
+    circle = page.locator('[data-point="10"]')
+    circle.hover()
+    box = circle.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 45, box["y"] + 5, steps=3)
+    page.mouse.up()
+    dragged = until(lambda: nose()[0] == "confirmed" and nose()[1])
+    assert dragged > before + 5
+    for key in ("h", "Shift+ArrowLeft", "ArrowLeft", "z", "z"):
+        page.keyboard.press(key)
+    page.keyboard.press("n")
+    expect(page.get_by_text("2 of 13")).to_be_visible()
+    assert nose() == ("confirmed", dragged, 1)
+
+    click(page, "Portraits")
+    click(page, "Train on it")
+    page.get_by_text("More settings").click()
+    page.get_by_label("Time limit in minutes").fill("0.3")
+    page.get_by_label("Epochs").fill("9000")
+    page.get_by_label("Learning rate").fill("0.00002")
+    expect(page.locator("#estimate")).to_contain_text("About 18 seconds")
+    inspect(page, "run-new")
+    click(page, "Start training")
+    curve = page.get_by_alt_text("Chart: Training loss")
+    first = curve.get_attribute("src")
+    expect(curve).not_to_have_attribute("src", first)
+    expect(page.get_by_alt_text("Sample 1")).to_be_visible()
+    assert page.locator("h1 .badge").inner_text() == "Under way"
+    expect(page.locator("h1 .badge")).to_have_text("Done")
+    inspect(page, "run")
+
+    click(page, "Evaluate")
+    inspect(page, "evaluation-new")
+    click(page, "Evaluate")
+    expect(page.get_by_role("heading", name="The worst images")).to_be_visible()
+    assert page.locator("img.chart").count() == 15
+    inspect(page, "evaluation")
+    click(page, "The model")
+    click(page, "Activate")
+    expect(page.get_by_text("The shipped calibration was checked, and holds.")).to_be_visible()
+    inspect(page, "model")
+    identify(page, probe=photos.astronaut())
+    expect(page.locator(".badge.large")).to_have_text("Match")
+    expect(page.locator(".head").first).to_contain_text("Portraits fine-tune 1")
+
+    page.goto(f"{site.url}/training/studies/new/")
+    page.get_by_label("Probes for each").fill("1")
+    click(page, "Start")
+    expect(page.get_by_role("heading", name="Five-way test")).to_be_visible()
+    inspect(page, "study")
+    for path in (
+        "",
+        "runs/?id=1",
+        "evaluations/",
+        "studies/",
+        "studies/new/",
+        "models/",
+        "models/upload/",
+        "datasets/from-gallery/",
+        "datasets/1/split/",
+        "datasets/1/disguise/",
+    ):
+        page.goto(f"{site.url}/training/{path}")
+        inspect(page, "training-" + path.split("?")[0].replace("/", "-"))

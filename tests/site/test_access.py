@@ -1,0 +1,113 @@
+"""Every route against every role. A route that is in no list below fails the first test."""
+
+import re
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from accounts.models import Role
+from identification.models import Candidate, Enrolment
+from tests import photos
+from tests.site.conftest import client_of, user_with
+
+pytestmark = pytest.mark.access
+
+# The least role that may read, and the least that may write.
+RULES = {
+    ("anyone", "anyone"): "login setup",
+    ("viewer", "viewer"): """logout account password token-revoke job-progress job-cancel subjects
+        searches searches-csv search search-image search-overlay candidate photo-image
+        api:schema api:reference api:password api:job-* api:token-*""",
+    ("viewer", "operator"): """home subject api:gallery-* api:photo-* api:search-* api:candidate-*
+        api:subject-list api:subject-detail api:subject-photos api:subject-consent api:subject-merge
+        api:enrol api:import api:identify api:compare""",
+    ("operator", "operator"): """compare comparison search-erase candidate-judge candidate-enrol
+        subject-* import import-new questions enrolment-* photo-points photo-tag photo-erase
+        galleries gallery-* api:enrolment-* api:subject-export""",
+    ("trainer", "trainer"): """datasets dataset dataset-* image image-* runs run run-* evaluations
+        evaluation evaluation-* studies study study-* models model model-* api:dataset-* api:image-*
+        api:run-* api:evaluation-* api:study-* api:modelversion-*""",
+    ("administrator", "administrator"): "users user user-new audit api:user-* api:event-*",
+}
+
+
+def routes(patterns=None, namespace=""):
+    for entry in patterns if patterns is not None else get_resolver().url_patterns:
+        if isinstance(entry, URLResolver):
+            yield from routes(
+                entry.url_patterns, f"{entry.namespace}:" if entry.namespace else namespace
+            )
+        else:
+            yield namespace + entry.name, entry
+
+
+def rules_of(name):
+    return [
+        roles
+        for roles, names in RULES.items()
+        if any(re.fullmatch(n.replace("*", ".+"), name) for n in names.split())
+    ]
+
+
+def address(name, entry, pk):
+    values = {"pk": "00000000-0000-0000-0000-000000000000" if "uuid" in str(entry.pattern) else pk}
+    return reverse(
+        name,
+        kwargs={
+            key: values.get(key, 0 if key in {"point", "number"} else "x")
+            for key in entry.pattern.regex.groupindex
+        },
+    )
+
+
+def test_every_route_has_one_rule():
+    assert {name: rules_of(name) for name, _ in routes() if len(rules_of(name)) != 1} == {}
+
+
+def test_without_a_login_nothing_is_reached():
+    for name, entry in routes():
+        for method in (
+            ("get", "post", "patch", "delete") if rules_of(name) != [("anyone", "anyone")] else ()
+        ):
+            response = getattr(Client(), method)(address(name, entry, 1))
+            assert response.status_code == 401 or response["Location"].startswith("/login/"), (
+                name,
+                method,
+            )
+
+
+@pytest.mark.parametrize("role", Role.values)
+def test_a_role_is_refused_exactly_what_is_above_it(role, enrol, search):
+    subject = enrol("Astronaut", photos.astronaut())
+    found = search(photos.astronaut())
+    keys = {
+        "subject": subject,
+        "photo": subject.photos.get(),
+        "search": found,
+        "candidate": Candidate.objects.get(),
+        "enrolment": Enrolment.objects.get(),
+    }
+    user = user_with(role, "someone")
+    for name, entry in routes():
+        row = keys.get(name.removeprefix("api:").split("-")[0])
+        for method in (
+            ("get", "post", "patch", "delete") if name.startswith("api:") else ("get", "post")
+        ):
+            needed = rules_of(name)[0][method != "get"]
+            if needed == "anyone":
+                continue
+            with transaction.atomic():
+                status = getattr(client_of(user), method)(
+                    address(name, entry, row.pk if row else 999)
+                ).status_code
+                transaction.set_rollback(True)
+            allowed = user.has_role(needed)
+            assert status == 405 or (status == 403) != allowed, (name, method, status)
+
+
+def test_a_photo_is_never_cached_and_no_script_may_be_injected(client, enrol):
+    response = client.get(enrol("Astronaut", photos.astronaut()).photos.get().image_url)
+    assert "no-store" in response["Cache-Control"]
+    assert "unsafe" not in response["Content-Security-Policy"]

@@ -1,0 +1,129 @@
+import io
+import json
+import zipfile
+from collections import Counter
+
+import numpy as np
+import pytest
+from django.db import IntegrityError
+
+from identification.models import Subject
+from tests import photos
+from tests.site.conftest import work
+from training.models import Dataset, Image, Labels
+from training.services import datasets
+
+
+def export(client, dataset):
+    archive = zipfile.ZipFile(
+        io.BytesIO(client.get(f"/training/datasets/{dataset.pk}/export.zip").getvalue())
+    )
+    return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_bare_photos_are_model_labelled_least_confident_first_and_never_tested_on(imported, client):
+    blurred = photos.Image.fromarray(photos.astronaut()).resize((150, 150)).resize((512, 512))
+    dataset = imported(
+        {"a.jpg": photos.astronaut(), "b.jpg": blurred, "c.jpg": photos.nobody(), "d.txt": "words"}
+    )
+    assert [(image.name, image.labels) for image in datasets.to_annotate(dataset)] == [
+        ("c.jpg", "none"),
+        ("b.jpg", "model"),
+        ("a.jpg", "model"),
+    ]
+    assert dataset.skipped == [["d.txt", "Not an image."]]
+    client.post(f"/training/datasets/{dataset.pk}/split/", {"validation": 0, "test": 90, "seed": 0})
+    assert set(dataset.images.values_list("split", flat=True)) == {"train"}
+    with pytest.raises(IntegrityError):
+        dataset.images.update(split="test")
+
+
+def test_saving_points_confirms_them_and_keeps_hidden_and_absent(imported, client):
+    image = imported({"a.jpg": photos.astronaut()}).images.get()
+
+    def save(points):
+        body = {"points": points, "hidden": [True, True, *[False] * 12]}
+        return client.post(f"/api/v1/images/{image.pk}/points/", body, "application/json")
+
+    assert "needs 6" in save([None] * 10 + image.points[10:]).json()["error"]["message"]
+    save([None, *image.points[1:]])
+    image.refresh_from_db()
+    assert (image.labels, image.points[0], image.hidden[:3]) == (
+        Labels.CONFIRMED,
+        None,
+        [False, True, False],
+    )
+
+
+def test_an_export_is_unchanged_after_a_round_trip(dataset, imported, client, admin):
+    image = dataset.images.first()
+    datasets.save_points(
+        admin,
+        image,
+        np.where(np.arange(14)[:, None] == 10, np.nan, image.point_array),
+        np.arange(14) == 3,
+    )
+    datasets.tag(admin, dataset.images.filter(pk=image.pk), disguise="cap", background="simple")
+    first = export(client, dataset)
+    assert export(client, imported(first)) == first
+    assert json.loads(first["keypoints.json"])["annotations"][0]["keypoints"][2::3] == [
+        2,
+        2,
+        2,
+        1,
+        *[2] * 6,
+        0,
+        2,
+        2,
+        2,
+    ]
+
+
+def test_a_person_stays_in_one_split_also_when_named_later(dataset, admin):
+    assert Counter(dataset.images.values_list("split", flat=True)) == {
+        "train": 6,
+        "validation": 2,
+        "test": 2,
+    }
+    tested, trained = (dataset.images.filter(split=split).first() for split in ("test", "train"))
+    datasets.tag(admin, Image.objects.filter(pk=trained.pk), person=tested.person)
+    for seed in range(3):
+        assert (
+            len(set(dataset.images.filter(person=tested.person).values_list("split", flat=True)))
+            == 1
+        )
+        datasets.resplit(admin, dataset, 30, 30, seed)
+
+
+def test_the_builder_keeps_each_source_in_its_own_split(dataset, client):
+    client.post(f"/training/datasets/{dataset.pk}/disguise/", {"size": 20, "seed": 0})
+    work()
+    splits = dict(dataset.images.values_list("person", "split"))
+    for built, background in zip(Dataset.objects.all(), ("complex", "simple"), strict=False):
+        rows = list(built.images.all())
+        assert Counter(row.split for row in rows) == {"train": 10, "validation": 5, "test": 5}
+        assert all(row.split == splits[row.person] and row.background == background for row in rows)
+        assert any(any(row.hidden) for row in rows)
+
+
+@pytest.mark.erasure
+def test_a_disguised_copy_of_a_subjects_photo_is_erased_with_them(dataset, enrol, admin, client):
+    photo = enrol("Astronaut", photos.astronaut()).photos.get()
+    source = dataset.images.filter(split="test").first()
+    dataset.images.filter(pk=source.pk).update(photo=photo)
+    datasets.build_disguised(admin, dataset, 20)
+    work()
+    assert Image.objects.filter(person=source.person).count() > 2
+    client.delete(f"/api/v1/subjects/{Subject.objects.get().pk}/")
+    assert not Image.objects.filter(person=source.person).exists()
+
+
+@pytest.mark.shared
+def test_londons_coco_file_imports_with_its_nose_absent(admin):
+    dataset = datasets.import_from(admin, photos.DATA / "london/keypoints.json")
+    work()
+    absent = [
+        [n for n, point in enumerate(image.points) if point is None]
+        for image in dataset.images.all()
+    ]
+    assert absent == [[10]] * 102

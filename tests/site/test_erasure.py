@@ -1,0 +1,121 @@
+import io
+import json
+import zipfile
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from accounts.models import Event
+from dfi_web import housekeeping
+from identification.models import Candidate, Photo, Search, Template
+from identification.services import erasure, searches, subjects
+from identification.vision.pipeline import Pipeline
+from identification.work import warm
+from tests import photos
+from tests.site.conftest import ranked, stored_files, work
+from training.models import Image, Preview
+from training.services import datasets, runs
+
+pytestmark = pytest.mark.erasure
+NAME = "Name that must go"
+
+
+def database_bytes():
+    path = Path(connection.settings_dict["NAME"])
+    return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("route", ["page", "api"])
+def test_nothing_of_an_erased_subject_is_left(zoo, enrol, search, admin, client, settings, route):
+    subject, other = enrol(NAME, photos.london(1)), enrol("Other", photos.london(2))
+    matched, unrelated = search(photos.london(1, "smiling")), search(photos.london(2, "smiling"))
+    confirmed = search(photos.london(1, "smiling"), method="star-net")
+    searches.judge(admin, confirmed.faces.get().candidates.get(subject=subject), "confirmed")
+    dataset = datasets.from_gallery(admin, "Ours")
+    datasets.resplit(admin, dataset, 0, 0, 0)
+    runs.launch(admin, dataset, "coordinatenet", epochs=2, batch=2)
+    work()
+    assert Preview.objects.count() == 2
+    photo, vectors = (
+        subject.photos.get(),
+        bytes(Template.objects.get(photo__subject=subject).vectors),
+    )
+    traces = [
+        NAME.encode(),
+        NAME.lower().encode(),
+        vectors[:64],
+        str(photo.points[0][0]).encode(),
+        photo.sha256.encode(),
+    ]
+    files = {photo.image.name, matched.image.name, confirmed.image.name}
+    assert all(trace in database_bytes() for trace in traces)
+
+    if route == "page":
+        client.post(f"/subjects/{subject.pk}/erase/")
+    else:
+        client.delete(f"/api/v1/subjects/{subject.pk}/")
+
+    assert [trace for trace in traces if trace in database_bytes()] == []
+    assert stored_files(settings) == housekeeping.stored_names()
+    assert not files & stored_files(settings)
+    assert list(Search.objects.all()) == [unrelated]
+    assert [row.subject for row in (*Photo.objects.all(), *Candidate.objects.all())] == [
+        other,
+        other,
+    ]
+    assert (Image.objects.count(), Preview.objects.count()) == (1, 1)
+    held = warm.current().gallery()
+    assert (subject.pk in held, len(held)) == (False, 1)
+    assert not any(array[1:].any() for array in held._arrays())
+    assert Event.objects.filter(action="erased", detail=f"subject {subject.pk}").exists()
+
+
+def test_a_subject_erased_during_a_search_is_not_in_its_result(enrol, search, admin, monkeypatch):
+    doomed = [enrol(NAME, photos.astronaut())]
+    enrol("Other", photos.admiral())
+    identify = Pipeline.identify
+
+    def identify_then_erase(*arguments):
+        result = identify(*arguments)
+        while doomed:
+            erasure.erase_subject(admin, doomed.pop())
+        return result
+
+    monkeypatch.setattr(Pipeline, "identify", identify_then_erase)
+    assert ranked(search(photos.astronaut())) == ["Other"]
+
+
+def test_probes_expire_with_their_files(enrol, search, settings):
+    enrol("Astronaut", photos.astronaut())
+    old, recent = search(photos.astronaut()), search(photos.admiral())
+    for row, days in ((old, 31), (recent, 29)):
+        Search.objects.filter(pk=row.pk).update(created=timezone.now() - timedelta(days))
+    erasure.expire()
+    assert list(Search.objects.all()) == [recent]
+    assert {name for name in stored_files(settings) if name.startswith("probes")} == {
+        recent.image.name
+    }
+
+
+def test_only_those_who_agree_to_training_are_trained_on(enrol, admin):
+    willing = enrol("Willing", photos.astronaut())
+    enrol("Unwilling", photos.admiral(), consent=subjects.Consent("Door access"))
+    dataset = datasets.from_gallery(admin, "Ours")
+    assert [image.photo.subject for image in dataset.images.permitted()] == [willing]
+    subjects.record_consent(admin, willing, subjects.Consent("Door access"))
+    assert not dataset.images.permitted().exists()
+
+
+def test_one_subjects_data_can_be_exported(enrol, client):
+    subject = enrol(NAME, photos.astronaut())
+    archive = zipfile.ZipFile(io.BytesIO(client.get(f"/subjects/{subject.pk}/export.zip").content))
+    record = json.loads(archive.read("subject.json"))
+    assert (record["name"], record["consent"]["purpose"]) == (NAME, "Door access")
+    assert (
+        archive.read(f"photos/{record['photos'][0]['id']}.jpg") == subject.photos.get().image.read()
+    )
+    assert list(Event.objects.values_list("action", flat=True)) == ["exported", "enrolled"]

@@ -1,0 +1,191 @@
+import csv
+import io
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from identification.models import Search, Subject
+from identification.services import enrolment, rays, searches, serving, subjects
+from tests import photos
+from tests.settings import ZOO
+from tests.site.conftest import ranked, work
+from tests.vision.test_images import video
+from training.engine import disguises
+
+
+@pytest.fixture
+def two(enrol):
+    return enrol("Astronaut", photos.astronaut()), enrol("Admiral", photos.admiral())
+
+
+def test_without_the_models_it_identifies_by_star_net_and_says_so(two, client):
+    response = client.post(
+        "/", {"photos": photos.upload(photos.admiral()), "method": "appearance"}, follow=True
+    )
+    found = Search.objects.get()
+    assert (found.method, found.faces.get().decision, ranked(found)) == (
+        "star-net",
+        "review",
+        ["Admiral", "Astronaut"],
+    )
+    assert b"Running on star-net only" in response.content
+    assert b"DFI_MODEL_DIR" in response.content
+
+
+@pytest.mark.shared
+def test_when_the_models_arrive_the_gallery_is_reindexed(two, search, settings):
+    settings.MODEL_DIR = ZOO
+    assert "until the gallery is re-indexed" in serving.star_net_notice(serving.current().index)
+    serving.keep_current()
+    work()
+    found = search(photos.retaken(photos.astronaut()))
+    assert (found.method, found.notice, found.faces.get().matched.subject) == (
+        "appearance",
+        "",
+        two[0],
+    )
+
+
+@pytest.mark.shared
+def test_a_subject_enrolled_while_the_models_were_gone_is_found_on_their_return(
+    zoo, enrol, search, settings, tmp_path, monkeypatch
+):
+    enrol("Astronaut", photos.astronaut())
+    settings.MODEL_DIR = tmp_path
+    monkeypatch.setattr("identification.work.warm._loaded", None)  # a restart
+    admiral = enrol("Admiral", photos.admiral())
+    settings.MODEL_DIR = ZOO
+    serving.keep_current()
+    work()
+    assert search(photos.retaken(photos.admiral())).faces.get().matched.subject == admiral
+
+
+@pytest.mark.shared
+def test_a_masked_subject_matches_and_a_stranger_does_not(zoo, enrol, search, samples):
+    astronaut = enrol("Astronaut", photos.retaken(photos.astronaut()))
+    masked = disguises.wear(photos.both(), samples[0].points, "mask", np.random.default_rng(1))[0]
+    left, right = sorted(search(masked).faces.all(), key=lambda face: face.box)
+    assert (left.matched.subject, left.cover.parts) == (astronaut, ["lower face"])
+    assert right.decision == "no_match"
+
+
+def test_a_batch_goes_on_past_bad_files_and_its_csv_holds_no_formula(enrol, client):
+    enrol("=cmd|calc", photos.astronaut())
+    files = [
+        photos.upload(b"words", "-a.txt"),
+        photos.upload(photos.nobody()),
+        photos.upload(photos.astronaut(), "é.jpg"),
+    ]
+    place = client.post("/", {"photos": files, "method": "star-net"})["Location"]
+    text = client.get(place.replace("/?", "/results.csv?")).content.decode("utf-8-sig")
+    rows = [
+        (row["file"], row["subject"], row["best_candidate"], row["note"][:13])
+        for row in csv.DictReader(io.StringIO(text))
+    ]
+    assert rows == [
+        ("'-a.txt", "", "", "Not an image."),
+        ("photo.jpg", "", "", "No face found"),
+        ("é.jpg", "", "'=cmd|calc", "Star-net angl"),
+    ]
+
+
+def test_a_name_stays_text_on_every_page(enrol, search, client):
+    subject = enrol("<img src=x onerror=alert(1)>", photos.astronaut())
+    found = search(photos.astronaut())
+    candidate = found.faces.get().candidates.get()
+    for page in (
+        subject.get_absolute_url(),
+        found.get_absolute_url(),
+        "/subjects/",
+        f"/candidates/{candidate.pk}/",
+        f"/subjects/{subject.pk}/erase/",
+    ):
+        content = client.get(page).content
+        assert b"&lt;img src=x" in content
+        assert b"<img src=x" not in content
+
+
+def test_a_gallery_scopes_a_search_and_follows_its_members(two, search, admin):
+    crew = subjects.save_gallery(admin, "Crew")
+    assert ranked(search(photos.admiral(), gallery=crew)) == []
+    subjects.change(admin, two[0], galleries=[crew])
+    assert ranked(search(photos.admiral(), gallery=crew)) == ["Astronaut"]
+
+
+@pytest.mark.parametrize("how", ["withdrawn", "run out"])
+def test_matching_stops_at_once_when_consent_ends(two, search, admin, how):
+    assert ranked(search(photos.admiral())) == ["Admiral", "Astronaut"]
+    if how == "withdrawn":
+        subjects.end_consent(admin, two[1])
+    else:
+        Subject.objects.filter(name="Admiral").update(
+            consent_ends=timezone.now() + timedelta(microseconds=1)
+        )
+    assert ranked(search(photos.admiral())) == ["Astronaut"]
+    subjects.record_consent(admin, two[1], subjects.Consent("Again"))
+    assert ranked(search(photos.admiral())) == ["Admiral", "Astronaut"]
+
+
+def test_a_confirmed_probe_can_be_added_to_its_subject(two, search, admin):
+    candidate = (
+        search(photos.retaken(photos.astronaut())).faces.get().candidates.get(subject=two[0])
+    )
+    searches.judge(admin, candidate, "confirmed")
+    enrolment.add_confirmed_probe(admin, candidate)
+    work()
+    assert two[0].photos.count() == 2
+
+
+def test_the_rays_shares_add_up_to_tau(two, search):
+    candidate = search(photos.astronaut()).faces.get().candidates.last()
+    explained = rays.explain(candidate)
+    assert np.radians(sum(ray.difference for ray in explained)) == pytest.approx(
+        candidate.tau, abs=1e-4
+    )
+    assert sum(ray.share for ray in explained) == pytest.approx(100)
+
+
+def test_a_video_or_a_burst_gives_one_result_a_face(two, search, admin, tmp_path):
+    frames = [np.roll(photos.admiral(), 4 * n, axis=1) for n in range(5)]
+    job = searches.identify(admin, [photos.upload(frame) for frame in frames], burst=True)
+    for found in (search(video(tmp_path, frames)), job.searches.get()):
+        assert (found.frames, found.faces.count(), ranked(found)[0]) == (5, 1, "Admiral")
+
+
+@pytest.mark.shared
+def test_two_photos_are_compared_and_not_kept(zoo, client, settings):
+    def compare(second):
+        files = {"first": photos.upload(photos.london(1)), "second": photos.upload(second)}
+        return client.post("/api/v1/compare/", files).json()
+
+    assert compare(photos.london(1, "smiling"))["result"]["decision"] == "match"
+    assert compare(photos.astronaut())["result"]["decision"] == "no_match"
+    assert compare(photos.nobody())["error"] == "The second photo: No face found."
+    assert not list(settings.MEDIA_ROOT.glob("uploads/*/*"))
+
+
+def test_lists_take_a_fixed_number_of_queries(enrol, search, client):
+    def counts():
+        for page in (
+            "/",
+            "/subjects/",
+            "/searches/",
+            "/searches/results.csv",
+            "/api/v1/subjects/",
+            "/api/v1/searches/",
+        ):
+            with CaptureQueriesContext(connection) as queries:
+                assert client.get(page).status_code == 200
+            yield len(queries)
+
+    enrol("First", photos.astronaut())
+    search(photos.astronaut())
+    few = list(counts())
+    for number in range(3):
+        enrol(f"Other {number}", photos.retaken(photos.admiral(), number))
+        search(photos.both())
+    assert list(counts()) == few
