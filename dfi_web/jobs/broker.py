@@ -2,17 +2,28 @@
 
 import sqlite3
 from contextlib import closing
+from queue import Empty
+from typing import Any
 
 from django.conf import settings
+from kombu.transport import sqlalchemy
 
 from dfi_web.celery import app
 from dfi_web.jobs.models import Queue
 
 _SCHEME = "sqla+sqlite:///"
+_ANY_WAITING = """
+    SELECT 1 FROM kombu_message JOIN kombu_queue ON kombu_queue.id = queue_id
+    WHERE visible = 1 AND name = ? LIMIT 1
+"""
+
+
+def _file() -> str:
+    return settings.CELERY_BROKER_URL.removeprefix(_SCHEME)
 
 
 def _execute(statement: str) -> None:
-    with closing(sqlite3.connect(settings.CELERY_BROKER_URL.removeprefix(_SCHEME), 30)) as db, db:
+    with closing(sqlite3.connect(_file(), 30)) as db, db:
         db.execute(statement)
 
 
@@ -30,11 +41,19 @@ def prepare() -> None:
 
 
 def poll_every(seconds: float) -> None:
-    """The transport passes its options to SQLAlchemy, so the interval is set on its class."""
-    if is_embedded():
-        from kombu.transport.sqlalchemy import Transport
+    """The transport passes its options to SQLAlchemy, so this is set on its class."""
+    if not is_embedded():
+        return
+    database = sqlite3.connect(_file(), 30, check_same_thread=False)
 
-        Transport.polling_interval = seconds
+    class Channel(sqlalchemy.Channel):
+        def _get(self, queue: str) -> Any:
+            # The transport's own look takes a write lock and enough time to slow a training run.
+            if not database.execute(_ANY_WAITING, [queue]).fetchall():
+                raise Empty
+            return super()._get(queue)
+
+    sqlalchemy.Transport.Channel, sqlalchemy.Transport.polling_interval = Channel, seconds
 
 
 def tidy() -> None:

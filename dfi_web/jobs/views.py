@@ -6,13 +6,15 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from dfi_web.jobs import services
-from dfi_web.jobs.models import Job
+from dfi_web.jobs.models import Job, Queue
 from dfi_web.pages import back
 
 
 def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
     """The progress bar, or an order to reload the page as soon as the job has ended."""
-    job = services.wait(get_object_or_404(Job, pk=pk), 0.6)
+    job = get_object_or_404(Job, pk=pk)
+    if job.queue == Queue.SEARCH:  # where every moment counts, the answer is held back for the end
+        services.wait(job, 0.6)
     if not job.is_open:
         return HttpResponseClientRefresh()
     return render(request, "jobs/bar.html", {"job": job})

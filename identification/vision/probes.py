@@ -72,7 +72,9 @@ def of_frames(pipeline: Pipeline, frames: Sequence[Array]) -> Probe:
         clip = temporal.Clip(
             pipeline.locator, [frames[s.frame] for s in path], [s.face.points for s in path]
         )
-        pooled = {place: clip.pooled(place) for place in places[:_EVIDENCE]}
+        pooled = {
+            place: clip.pooled(place, path[place].face.hidden) for place in places[:_EVIDENCE]
+        }
         aligned = [
             recognition.align(frames[path[place].frame], points) for place, points in pooled.items()
         ]

@@ -18,6 +18,7 @@ from identification.vision.keypoints import Locator
 from identification.vision.points import COUNT, Array
 
 REACH = POOLED_FRAMES // 2
+_NUDGE = 0.01  # of the crop: about the usual error of a visible point
 
 
 def flow(middle: Array, other: Array) -> Array:
@@ -98,11 +99,15 @@ class Clip:
             torch.tensor(locator.card.pooling) if locator.card.pooling else default_weights()
         )
 
-    def pooled(self, middle: int) -> Array:
+    def pooled(self, middle: int, hidden: Array | None) -> Array:
         """One frame's points, with its neighbours' help if the network gives heat-maps."""
+        own, matrix = self._points[middle], self.matrices[middle]
         if self.maps is None or len(self.maps) == 1:
-            return self._points[middle]
-        fractions = pool(
-            torch.from_numpy(window(self.images, self.maps, middle)), self._weights
-        ).numpy()
-        return crops.transform(crops.invert(self.matrices[middle]), fractions * self._size - 0.5)
+            return own
+        stack = torch.from_numpy(window(self.images, self.maps, middle))
+        shift = pool(stack, self._weights).numpy() * self._size - 0.5 - crops.transform(matrix, own)
+        if hidden is not None:
+            # Flow fails on a quick turn or smile, so a point in plain sight moves only a little.
+            length = np.linalg.norm(shift, axis=1).clip(1e-9)
+            shift *= np.where(hidden, 1, np.minimum(1, _NUDGE * self._size / length))[:, None]
+        return np.asarray(own + shift @ crops.invert(matrix)[:, :2].T)

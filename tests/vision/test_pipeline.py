@@ -1,3 +1,4 @@
+import io
 import itertools
 
 import cv2
@@ -6,13 +7,23 @@ import pytest
 import torch
 from skimage import data
 
-from identification.vision import calibration, crops, probes, quality, recognition, store
+from identification.vision import (
+    calibration,
+    crops,
+    images,
+    probes,
+    quality,
+    recognition,
+    store,
+    temporal,
+)
 from identification.vision.cover import Cover
 from identification.vision.crops import Frame
 from identification.vision.decisions import Method
 from identification.vision.gallery import Gallery
 from identification.vision.keypoints import Locator
 from identification.vision.pipeline import track_of
+from identification.vision.points import eye_span
 from tests import photos
 from tests.settings import ZOO
 from training.engine import disguises
@@ -138,6 +149,19 @@ def test_each_face_of_a_clip_is_followed_and_gives_one_track(plain_pipeline):
         back = track.face.points - [6 * track.frame, 0]
         assert min(np.abs(back - face.points).max() for face in still) < 4
         assert len(track.aligned) > 1
+
+
+@pytest.mark.shared
+def test_neighbours_with_another_expression_do_not_drag_visible_points(pipeline):
+    neutral, smiling = (
+        images.read(io.BytesIO(photos.london(1, pose))) for pose in ("neutral", "smiling")
+    )
+    frames = [smiling] * 3 + [neutral] + [smiling] * 3
+    faces = [pipeline.faces(frame)[0] for frame in frames]
+    pooled = temporal.Clip(pipeline.locator, frames, [face.points for face in faces]).pooled(
+        3, faces[3].hidden
+    )
+    assert np.linalg.norm(pooled - faces[3].points, axis=1).max() < 0.025 * eye_span(pooled)
 
 
 @pytest.mark.shared

@@ -11,7 +11,7 @@ import torch
 from identification.vision import cards, crops, temporal
 from identification.vision.cards import POOLED_FRAMES
 from identification.vision.crops import Frame
-from identification.vision.keypoints import Locator
+from identification.vision.keypoints import Located, Locator
 from identification.vision.networks import files
 from identification.vision.points import Array
 from identification.vision.temporal import REACH
@@ -75,7 +75,7 @@ def compose(sample: Sample, rng: np.random.Generator, length: int = POOLED_FRAME
 
 def _clips(
     locator: Locator, samples: Sequence[Sample], count: int, progress: Progress
-) -> Iterator[tuple[Composed, Array, temporal.Clip]]:
+) -> Iterator[tuple[Composed, Located, temporal.Clip]]:
     """Each clip, the points of its middle frame taken alone, and its heat-maps."""
     for number, index in enumerate(
         np.random.default_rng(0).permutation(max(count, len(samples)))[:count]
@@ -85,8 +85,8 @@ def _clips(
         made = compose(samples[index % len(samples)], rng)
         # Every frame starts from the same rough square, as it would from a detector's box.
         rough = Frame(_SIDE / 2, _SIDE / 2, _SIDE / 1.6)
-        alone = [locator(frame, [rough])[0].points for frame in made.frames]
-        yield made, alone[REACH], temporal.Clip(locator, made.frames, alone)
+        alone = [locator(frame, [rough])[0] for frame in made.frames]
+        yield made, alone[REACH], temporal.Clip(locator, made.frames, [one.points for one in alone])
 
 
 def learn(
@@ -130,7 +130,7 @@ def measure(
     locator: Locator, samples: Sequence[Sample], count: int, progress: Progress = quiet
 ) -> evaluation.Summary:
     rows = [
-        (made.points[REACH], made.covered, alone, clip.pooled(REACH))
+        (made.points[REACH], made.covered, alone.points, clip.pooled(REACH, alone.hidden))
         for made, alone, clip in _clips(locator, samples, count, progress)
     ]
     truth, covered, *found = (np.array(column) for column in zip(*rows, strict=True))
