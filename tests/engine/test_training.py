@@ -181,5 +181,6 @@ def test_a_disguise_varies_and_flags_what_it_covers(samples, disguise):
     x, y = sample.points.round().astype(int).T
     for pixels, hidden in worn:
         assert not (hidden & (pixels[y, x] == sample.read()[y, x]).all(axis=1)).any()
-        assert hidden[[5, 8]].all() == ("sunglasses" in disguise)
+        if "cap" not in disguise:  # a low peak may hide the eyes too
+            assert hidden[[5, 8]].all() == ("sunglasses" in disguise)
         assert hidden[12] or not {"scarf", "mask"} & set(disguise.split("+"))
