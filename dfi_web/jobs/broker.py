@@ -47,11 +47,11 @@ def poll_every(seconds: float) -> None:
     database = sqlite3.connect(_file(), 30, check_same_thread=False)
 
     class Channel(sqlalchemy.Channel):
-        def _get(self, queue: str) -> Any:
+        def _get(self, queue: str, timeout: float | None = None) -> Any:
             # The transport's own look takes a write lock and enough time to slow a training run.
             if not database.execute(_ANY_WAITING, [queue]).fetchall():
                 raise Empty
-            return super()._get(queue)
+            return super()._get(queue)  # type: ignore[no-untyped-call]
 
     sqlalchemy.Transport.Channel, sqlalchemy.Transport.polling_interval = Channel, seconds
 
