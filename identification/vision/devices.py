@@ -12,3 +12,12 @@ def resolve(name: str) -> torch.device:
     if name.startswith("cuda") and not torch.cuda.is_available():
         raise VisionError("CUDA was asked for, but PyTorch finds no CUDA device on this machine.")
     return torch.device(name)
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """For training. Without hardware for it, bfloat16 is emulated and far slower than float32."""
+    if device.type == "cuda":
+        fast = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        fast = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast)

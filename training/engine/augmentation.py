@@ -63,7 +63,7 @@ def relit(pixels: Array, rng: Rng) -> Array:
 def degraded(pixels: Array, rng: Rng) -> Array:
     """A worse camera: grey, far away, noisy or compressed."""
     size = len(pixels)
-    if rng.random() < 0.15:
+    if rng.random() < 0.2:
         pixels = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     small = round(size * 2 ** rng.uniform(-2.3, -0.3)) if rng.random() < 0.3 else size
     pixels = cv2.resize(pixels, (small, small), interpolation=cv2.INTER_AREA)

@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor, from_numpy
 from torch.utils.data import Dataset
 
-from identification.vision import crops, parallel
+from identification.vision import crops, parallel, recognition
 from identification.vision import points as scheme
 from identification.vision.crops import Frame
 from identification.vision.errors import ImageError
@@ -19,6 +19,7 @@ from training.engine.recipes import Recipe
 from training.engine.samples import Sample
 
 _MARGIN = 1.6  # a patch's side in frames: room to shift, turn and zoom out
+_SUNGLASSES = 0.255  # chosen by eye on 300-W's training set
 _MIRROR = scheme.MIRROR + [COUNT + index for index in scheme.IBUG_MIRROR]
 _WORN = (
     *disguises.PAPER,
@@ -51,7 +52,21 @@ class Patch:
         matrix = Frame(frame.x, frame.y, frame.side * _MARGIN, frame.angle).matrix(side)
         landmarks = np.full((68, 2), np.nan) if sample.landmarks is None else sample.landmarks
         points = crops.transform(matrix, np.vstack([sample.points, landmarks]))
-        return cls(crops.warp(sample.read(), matrix, side), points, sample.hidden)
+        pixels, hidden = crops.warp(sample.read(), matrix, side), sample.hidden.copy()
+        if sample.landmarks is not None:
+            hidden[4:10] |= darkness(pixels, points[:COUNT]) < _SUNGLASSES
+        return cls(pixels, points, hidden)
+
+
+def darkness(pixels: Array, points: Array) -> float:
+    """The light at the brighter eye over that on the nose.
+
+    iBUG's files do not say what is hidden. Were their real sunglasses taught as visible, a network
+    would learn to flag only drawn ones.
+    """
+    grey = recognition.align(pixels, points).mean(axis=2)
+    eyes = max(np.quantile(grey[48:62, x - 8 : x + 8], 0.6) for x in (38, 74))
+    return float(eyes / (np.quantile(grey[60:80, 46:66], 0.6) + 1))
 
 
 def patches(samples: Sequence[Sample], size: int) -> list[Patch]:

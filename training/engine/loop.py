@@ -129,7 +129,7 @@ class Trainer:
     def _learn(self, example: Example) -> None:
         for group in self.optimiser.param_groups:
             group["lr"] = group["base"] * self._schedule()
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=_fast_bfloat16(self.device)):
+        with devices.mixed_precision(self.device):
             output = self.network(self._input(example.crop))
         loss = losses.loss(output, example.points.to(self.device), example.hidden.to(self.device))
         if not math.isfinite(value := loss.item()):
@@ -254,13 +254,6 @@ def _fresh(recipe: Recipe, pretrained: bool) -> KeypointNetwork:
         trunk = network.get_submodule("trunk")
         trunk.load_state_dict({name: weights[name] for name in trunk.state_dict()})
     return network
-
-
-def _fast_bfloat16(device: torch.device) -> bool:
-    """Without hardware for it, bfloat16 is emulated and far slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _one_thread(_worker: int) -> None:

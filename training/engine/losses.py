@@ -27,8 +27,9 @@ def loss(output: Output, points: Tensor, hidden: Tensor) -> Tensor:
         spreads = [_mean(_divergence(maps, target, PAPER_SIGMA), weight) for maps in output.stages]
         return 40 * _mean(_distance(output.points, target), weight) + torch.stack(spreads).sum()
 
-    flags = functional.binary_cross_entropy_with_logits(
-        output.hidden, hidden.float(), reduction="none"
+    # Most annotators mark nothing as hidden, so a label of "visible" is not trusted without limit.
+    flags = -torch.where(
+        hidden, functional.logsigmoid(output.hidden), torch.log1p(-0.9 * output.hidden.sigmoid())
     )
     total = 0.5 * _mean(flags, weight)
     weight = weight * (1 - 0.4 * hidden.float())  # a covered point's place is partly a guess

@@ -5,11 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from identification.vision import devices
 from identification.vision.networks.base import KeypointNetwork
 from identification.vision.points import COUNT
 from training.engine.recipes import Recipe
 
 _MUON_OVER_ADAM = 7
+_OUTPUTS = {COUNT, 2 * COUNT, 4 * COUNT, 68}
 
 
 class Muon(torch.optim.AdamW):
@@ -35,18 +37,20 @@ class Muon(torch.optim.AdamW):
 
 def _orthogonal(update: Tensor) -> Tensor:
     x = update.flatten(1)
-    x = x / (x.norm() + 1e-7)
-    for _ in range(5):  # Newton-Schulz
-        gram = x @ x.T
-        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
-    return torch.reshape(x, update.shape)
+    tall = x.shape[0] > x.shape[1]
+    x = (x.T if tall else x) / (x.norm() + 1e-7)
+    with devices.mixed_precision(x.device):
+        for _ in range(5):  # Newton-Schulz
+            gram = x @ x.T
+            x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
+    return torch.reshape(x.T if tall else x, update.shape)
 
 
 def build(network: KeypointNetwork, recipe: Recipe) -> torch.optim.Optimizer:
     def inner(weight: Tensor) -> bool:
-        return weight.ndim > 1 and (
-            recipe.optimiser != "muon" or len(weight) not in {COUNT, 2 * COUNT}
-        )
+        if recipe.optimiser == "muon":  # which suits neither output layers nor depthwise kernels
+            return weight.ndim > 1 and weight.shape[1] > 1 and len(weight) not in _OUTPUTS
+        return weight.ndim > 1
 
     kernels = {"params": [w for w in network.parameters() if inner(w)], "base": recipe.rate}
     others = {"params": [w for w in network.parameters() if not inner(w)], "base": recipe.rate}

@@ -57,7 +57,7 @@ class Recipe:
 
 _COMPACT = Recipe(
     "compact",
-    "The shipped model's recipe, from an ImageNet trunk.",
+    "The shipped model's first stage, from an ImageNet trunk.",
     pretrained_trunk="timm/mobilenetv3_large_100.ra_in1k",
     pooling_clips=160,
 )
@@ -79,6 +79,14 @@ RECIPES = {
             needs_model=True,
         ),
         _COMPACT,
+        replace(
+            _COMPACT,
+            name="refine",
+            summary="The shipped model's second stage: a long run from an existing model.",
+            optimiser="muon",
+            rate=0.01,
+            needs_model=True,
+        ),
         Recipe(
             "paper",
             "Singh et al.: full-width Spatial Fusion with SGD. It needs a GPU.",

@@ -6,6 +6,8 @@ Attributes carry timm's names, so that its ImageNet weights load as they are.
 from torch import Tensor, nn
 from torch.nn import functional
 
+from identification.vision.networks.depthwise import Depthwise
+
 # For each stage, its blocks: kernel, expanded channels, output channels, squeezed channels.
 _STAGES = (
     ((3, 64, 24, 0), (3, 72, 24, 0)),
@@ -48,7 +50,7 @@ class _Block(nn.Module):
         super().__init__()
         kernel, wide, outputs, squeezed = shape
         self.conv_pw, self.bn1 = conv(inputs, wide), nn.BatchNorm2d(wide)
-        self.conv_dw, self.bn2 = conv(wide, wide, kernel, stride, wide), nn.BatchNorm2d(wide)
+        self.conv_dw, self.bn2 = Depthwise(wide, kernel, stride), nn.BatchNorm2d(wide)
         self.se = _Excite(wide, squeezed) if squeezed else nn.Identity()
         self.conv_pwl, self.bn3 = conv(wide, outputs), nn.BatchNorm2d(outputs)
         self.act = nn.Hardswish() if hard else nn.ReLU(inplace=True)
