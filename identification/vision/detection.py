@@ -3,6 +3,7 @@
 import math
 import threading
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -35,6 +36,11 @@ def _scaled(pixels: Array, scale: float) -> tuple[Array, Array]:
     return cv2.resize(pixels, size.tolist()), original / size
 
 
+@cache
+def _session(path: Path) -> runtime.Session:
+    return runtime.Session(path.read_bytes(), side=None)
+
+
 class YuNet:
     # Its usual threshold of 0.9 loses most masked faces, and a face in cap, sunglasses and scarf
     # often scores below 0.1. The pipeline has the keypoint network confirm the weak ones.
@@ -45,7 +51,7 @@ class YuNet:
     _FINEST = 3200
 
     def __init__(self, path: Path) -> None:
-        self._session = runtime.open_zoo_model(path, free_axes=(2, 3))
+        self._session = _session(path)
 
     def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
         longest = max(pixels.shape)

@@ -37,7 +37,7 @@ class Locator:
         """Spend a few seconds to make a CPU about three times as fast."""
         if self.device.type == "cpu":
             if self.digest not in _COMPILED:
-                _COMPILED[self.digest] = runtime.Session(export.to_onnx(self._network))
+                _COMPILED[self.digest] = runtime.Session(export.to_onnx(self._network), self.size)
             self._run = _COMPILED[self.digest]
             for digest in list(_COMPILED)[:-3]:
                 del _COMPILED[digest]

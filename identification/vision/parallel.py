@@ -10,7 +10,8 @@ from identification.vision.errors import ImageError
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-_THREADS = min(4, os.cpu_count() or 1)
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = min(8, _CORES)
 
 
 def each(
@@ -24,11 +25,11 @@ def each(
         except ImageError as error:
             return item, error
 
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[tuple[Item, Value | ImageError]]] = deque()
         for item in items:
             pending.append(pool.submit(attempt, item))
-            if len(pending) > _THREADS:  # few enough decoded photos in memory at a time
+            if len(pending) > THREADS:  # few enough decoded photos in memory at a time
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -47,7 +47,7 @@ def unit(vectors: Array) -> Array:
 
 class Recogniser:
     def __init__(self, path: Path) -> None:
-        self._session = runtime.open_zoo_model(path, free_axes=(0,))
+        self._session = runtime.Session(path.read_bytes(), SIZE)
 
     def embed(self, faces: Array) -> Array:
         return unit(self._session(faces)["fc1"])

@@ -1,80 +1,64 @@
-"""ONNX Runtime, which runs every network on the CPU."""
+"""OpenVINO, which runs every network on the CPU."""
 
-from functools import lru_cache
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 import onnx
-import onnxruntime
-from onnx import helper, numpy_helper
+import openvino
+from openvino.preprocess import PrePostProcessor
 
+from identification.vision import parallel
 from identification.vision.points import Array
 
 
-class Session:
-    """A graph with one input. It may be called from several threads."""
+@cache
+def _core() -> openvino.Core:
+    core = openvino.Core()
+    fast = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    core.set_property(
+        "CPU",
+        {
+            # These networks are too small to share out, so each image gets a core to itself.
+            "NUM_STREAMS": parallel.THREADS,
+            "INFERENCE_NUM_THREADS": parallel.THREADS,
+            "ENABLE_CPU_PINNING": False,
+            "INFERENCE_PRECISION_HINT": "bf16" if fast else "f32",  # on Arm it would choose f16
+        },
+    )
+    return core
 
-    def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        # Three graphs take turns on the same cores; one's idle threads must not spin.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self._input = self._session.get_inputs()[0].name
-        self._outputs = [output.name for output in self._session.get_outputs()]
+
+class Session:
+    """An ONNX graph that takes (N, 3, side, side), or with no `side` any size.
+
+    It gets (pixels - mean) / scale. It may be called from several threads.
+    """
+
+    def __init__(self, graph: bytes, side: int | None, mean: float = 0, scale: float = 1) -> None:
+        parsed = onnx.load_from_string(graph)
+        del parsed.graph.input[1:]  # older exporters list the weights there, too
+        self._outputs = [output.name for output in parsed.graph.output]
+        model = _core().read_model(parsed.SerializeToString())
+        model.reshape([1, 3, side or -1, side or -1])
+        steps = PrePostProcessor(model)
+        steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(
+            openvino.Layout("NHWC")
+        )
+        steps.input().model().set_layout(openvino.Layout("NCHW"))
+        if (mean, scale) != (0, 1):
+            steps.input().preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(
+                scale
+            )
+        self._compiled = _core().compile_model(steps.build(), "CPU")
 
     def __call__(self, images: Array) -> dict[str, Array]:
-        """Outputs by name for images (N, height, width, 3)."""
-        batch = np.ascontiguousarray(images.transpose(0, 3, 1, 2), dtype=np.float32)
-        return dict(zip(self._outputs, self._session.run(None, {self._input: batch}), strict=True))
-
-
-@lru_cache(maxsize=4)
-def open_zoo_model(path: Path, free_axes: tuple[int, ...]) -> Session:
-    """Load an OpenCV Zoo file with its weights as plain constants and these input axes freed."""
-    model = onnx.load(path)
-    graph = model.graph
-    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    kept = []
-    for node in graph.node:
-        if node.op_type == "DequantizeLinear":  # which the runtime would repeat on every call
-            constants = {node.output[0]: _dequantised(node, weights)}
-        elif node.op_type == "PRelu":
-            nodes, constants = _prelu_as_convolutions(node, weights[node.input[1]])
-            kept += nodes
-        else:
-            kept.append(node)
-            continue
-        weights.update(constants)
-        graph.initializer.extend(numpy_helper.from_array(x, name) for name, x in constants.items())
-    del graph.node[:], graph.input[1:], graph.value_info[:]
-    graph.node.extend(kept)
-    for axis in free_axes:
-        graph.input[0].type.tensor_type.shape.dim[axis].dim_param = f"axis{axis}"
-    for output in graph.output:
-        output.type.tensor_type.ClearField("shape")
-    return Session(model.SerializeToString())
-
-
-def _dequantised(node: onnx.NodeProto, weights: dict[str, Array]) -> Array:
-    values, *blocks = (weights[name].astype(np.float32) for name in node.input)
-    attributes = {attribute.name: attribute.i for attribute in node.attribute}
-    axis = attributes["axis"]
-    scale, zero = (block.repeat(attributes["block_size"], axis) for block in blocks)
-    whole = tuple(slice(side) for side in values.shape)  # the last block may be a partial one
-    return np.asarray((values - zero[whole]) * scale[whole])
-
-
-def _prelu_as_convolutions(
-    node: onnx.NodeProto, slopes: Array
-) -> tuple[list[onnx.NodeProto], dict[str, Array]]:
-    """x + (1 - slope) * relu(-x). The runtime's own PRelu takes over half of SFace's time."""
-    x, y = node.input[0], node.output[0]
-    gain = (1 - slopes).reshape(-1, 1, 1, 1)
-    nodes = [
-        helper.make_node("Conv", [x, f"{y}/minus"], [f"{y}/negated"], group=len(gain)),
-        helper.make_node("Relu", [f"{y}/negated"], [f"{y}/below"]),
-        helper.make_node("Conv", [f"{y}/below", f"{y}/gain"], [f"{y}/lift"], group=len(gain)),
-        helper.make_node("Add", [f"{y}/lift", x], [y]),
-    ]
-    return nodes, {f"{y}/minus": -np.ones_like(gain), f"{y}/gain": gain}
+        """Outputs by name for 8-bit images (N, height, width, 3)."""
+        requests = [self._compiled.create_infer_request() for _ in images]
+        for request, image in zip(requests, images, strict=True):
+            request.start_async(np.ascontiguousarray(image[None]))
+        for request in requests:
+            request.wait()
+        return {
+            name: np.concatenate([request.get_output_tensor(at).data for request in requests])
+            for at, name in enumerate(self._outputs)
+        }

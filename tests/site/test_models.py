@@ -2,9 +2,9 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
+from onnx.reference import ReferenceEvaluator
 
 from dfi_web.jobs import runner
 from dfi_web.jobs import services as jobs
@@ -199,9 +199,7 @@ def test_only_safetensors_is_accepted(client):
 
 def test_the_onnx_export_gives_the_networks_points(shipped, client):
     client.post(f"/api/v1/models/{shipped.pk}/onnx/")
-    session = onnxruntime.InferenceSession(
-        client.get(f"/api/v1/models/{shipped.pk}/onnx/").getvalue()
-    )
+    session = ReferenceEvaluator(client.get(f"/api/v1/models/{shipped.pk}/onnx/").getvalue())
     crops = photos.astronaut()[None, 55:183, 160:288].transpose(0, 3, 1, 2).astype(np.float32)
     expected = files.load(cards.SHIPPED)(torch.from_numpy(crops)).points.detach().numpy()
     assert session.run(["points"], {"crops": crops})[0] == pytest.approx(expected, abs=1e-4)

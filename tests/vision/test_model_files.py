@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from identification.vision import cards, store
 from identification.vision.errors import ModelError
 from identification.vision.networks import files
+from identification.vision.networks.depthwise import Depthwise
 from tests.settings import ZOO
 
 
@@ -106,3 +107,22 @@ def test_the_hub_is_checked_by_hash_and_needed_only_once(hub, tmp_path):
     assert fetch().stdout.strip().endswith(store.SFACE.filename)
     served.clear()
     assert fetch().returncode == 0
+
+
+@pytest.mark.parametrize(("kernel", "stride", "side"), [(3, 2, 8), (5, 1, 7), (5, 2, 9), (5, 2, 8)])
+def test_our_depthwise_gradients_are_pytorchs(kernel, stride, side):
+    torch.manual_seed(0)
+    layer, x = Depthwise(6, kernel, stride), torch.randn(2, 6, side, side, requires_grad=True)
+    ours, theirs = (
+        torch.autograd.grad(layer.train(mode)(x).square().sum(), [x, layer.weight])
+        for mode in (True, False)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
+def test_the_runtime_never_loads_its_telemetry():
+    script = (
+        "import sys, identification.vision.runtime;"
+        "print([name for name, there in sys.modules.items() if there and 'o_telemetry' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
