@@ -25,8 +25,8 @@ from identification.vision.points import Array
 from training.engine import disguises, evaluation, studies, tables
 from training.engine.formats import folder, portraits
 from training.engine.labelling import Portrait
+from training.engine.outcomes import Outcome, errors, share, summarise, threshold_for
 from training.engine.samples import Sample
-from training.engine.studies import Outcome
 from training.engine.tables import Cell, Table
 
 PARTS = ("keypoints", "london", "mfr2", "cmu", "lfw")
@@ -82,11 +82,6 @@ class Enrolled:
             probe.faults,
         )
         return made[0], self.seen[rows[best[0]]].person
-
-
-def share(hits: int, count: int) -> str:
-    low, high = studies.interval(hits, count)
-    return f"{100 * hits / count:.1f}% ({low:.1f} to {high:.1f})"
 
 
 def misses(outcomes: Sequence[Outcome]) -> int:
@@ -173,7 +168,7 @@ class Benchmark:
         )
         rows: list[list[Cell]] = []
         for method in ("appearance", "star-net", "peer"):
-            figures = studies.summarise(enrolled.outcomes(seen, method), len(enrolled.seen))
+            figures = summarise(enrolled.outcomes(seen, method), len(enrolled.seen))
             rows.append([method, figures["first"], figures["five_way"]])
         yield Table(
             "london",
@@ -254,7 +249,8 @@ class Benchmark:
         rows: list[list[Cell]] = []
         for name, probes in groups.items():
             both = [enrolled.outcomes(probes, method) for method in ("appearance", "peer")]
-            named = [share(studies.open_set(outcomes, 0.05)[0], len(probes)) for outcomes in both]
+            missed = [errors(outcomes, threshold_for(outcomes, 0.05))[0] for outcomes in both]
+            named = [share(len(probes) - count, len(probes)) for count in missed]
             rows.append([name, len(probes), *map(misses, both), *named])
         header = ["Probes", "Count", "Misses", "Peer's misses", "TPIR at 5% FPIR", "Peer's TPIR"]
         return Table("misses", title, header, rows, f"Among {len(enrolled.seen):,} people.")

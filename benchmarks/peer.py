@@ -22,7 +22,7 @@ class Peer:
             own.detector = cv2.FaceDetectorYN.create(
                 str(self._models.detector), "", (320, 320), 0.3
             )
-            own.recogniser = cv2.FaceRecognizerSF.create(str(self._models.recogniser), "")
+            own.recogniser = cv2.FaceRecognizerSF.create(str(self._models.recogniser.file), "")
         if max(bgr.shape) < 150:
             bgr = cv2.resize(bgr, None, fx=2, fy=2)
         own.detector.setInputSize(bgr.shape[1::-1])

@@ -29,14 +29,14 @@ from accounts.models import Action
 
 FORMAT = 1
 _APPS = ("accounts", "identification", "jobs", "knox", "training")
+_PASSING = ("jobs.Worker", "jobs.Chore")  # which describe the running processes
 _ATTEMPTS = 5
 
 
 class _Encoder(DjangoJSONEncoder):
     def default(self, value: Any) -> Any:
-        return (
-            value.isoformat() if isinstance(value, datetime) else super().default(value)
-        )  # with microseconds
+        """Django's own drops a time's microseconds."""
+        return value.isoformat() if isinstance(value, datetime) else super().default(value)
 
 
 def _tables(registry: Any) -> list[type[Model]]:
@@ -44,24 +44,23 @@ def _tables(registry: Any) -> list[type[Model]]:
     return [
         model
         for model in registry.get_models(include_auto_created=True)
-        if model._meta.app_label in _APPS
+        if model._meta.app_label in _APPS and model._meta.label not in _PASSING
     ]
 
 
 @contextmanager
 def _snapshot() -> Iterator[None]:
     """Reads that all see one moment, and keep no writer waiting."""
-    begin = (
-        "BEGIN DEFERRED"
-        if connection.vendor == "sqlite"
-        else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    )
-    with connection.cursor() as cursor:
-        cursor.execute(begin)
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("BEGIN DEFERRED")  # Django's would take the write lock
         try:
             yield
         finally:
-            cursor.execute("ROLLBACK")
+            connection.cursor().execute("ROLLBACK")
+    else:
+        with transaction.atomic():
+            connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
 
 
 def write(path: Path) -> None:

@@ -12,7 +12,7 @@ usage: dfi COMMAND [--help]
 
 The site
   serve           run the site and its workers
-  worker          run one more worker
+  worker          run workers without the site
   changepassword  set a user's password
   backup          write everything to one archive
   restore         fill an empty data folder from an archive

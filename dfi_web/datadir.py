@@ -2,10 +2,15 @@
 
 import os
 import secrets
+import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
+from filelock import BaseFileLock, FileLock, Timeout
+
+_held: list[BaseFileLock] = []
 
 
 def path() -> Path:
@@ -16,15 +21,31 @@ def path() -> Path:
 def prepare() -> None:
     """Create the folder, private to its owner. Call it before Django reads its settings."""
     os.umask(0o077)
-    scratch = path() / "tmp"
-    scratch.mkdir(parents=True, exist_ok=True)
+    scratch = path() / "tmp" / secrets.token_hex(8)
+    scratch.parent.mkdir(parents=True, exist_ok=True)
     path().chmod(0o700)
+    _held.append(lock := _lock(scratch))
+    lock.acquire()
+    scratch.mkdir()
     tempfile.tempdir = str(scratch)  # uploads pass through it, and are as private as the rest
     key = path() / "secret_key"
     if not key.exists():
         aside = scratch / secrets.token_hex(8)
         aside.write_text(secrets.token_urlsafe(50))
         aside.replace(key)
+
+
+def _lock(scratch: Path) -> BaseFileLock:
+    """A process holds its scratch folder's lock for as long as it lives."""
+    return FileLock(scratch.with_suffix(".lock"), timeout=0, thread_local=False)
+
+
+def clear_scratch() -> None:
+    """Delete what ended or killed processes left, such as an unpacked zip of faces."""
+    for scratch in [one for one in (path() / "tmp").glob("*") if one.is_dir()]:
+        with suppress(Timeout), _lock(scratch):
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.with_suffix(".lock").unlink(missing_ok=True)
 
 
 def secret_key() -> str:

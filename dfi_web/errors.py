@@ -1,14 +1,19 @@
 """One error shape for the whole API, and the error pages."""
 
+import errno
+import sys
 from typing import Any
 
 from django.core import exceptions as django
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from rest_framework import exceptions
 from rest_framework.fields import get_error_detail
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
+
+_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 
 def _body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, Any]:
@@ -49,7 +54,7 @@ def _answer(request: HttpRequest, status: int, code: str, title: str, message: s
         return JsonResponse(_body(code, message), status=status)
     context = {"title": title, "message": message}
     # The database may be what failed, so that page is drawn without the request's user.
-    return render(None if status == 500 else request, "error.html", context, status=status)
+    return render(None if status >= 500 else request, "error.html", context, status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -71,6 +76,17 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     )
 
 
+def too_many(request: HttpRequest) -> HttpResponse:
+    return _answer(request, 429, "throttled", "Too many requests", "Wait a minute, then go on.")
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
+    error = sys.exception()
+    if isinstance(error, OperationalError | InterfaceError):
+        message = "The database cannot be reached or written, so nothing was stored. Try again."
+        return _answer(request, 503, "unavailable", "Not available", message)
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        message = "The server's disk is full, so nothing was stored."
+        return _answer(request, 507, "disk_full", "No room", message)
     message = "Something went wrong on the server. Its log has the cause."
     return _answer(request, 500, "server_error", "Server error", message)

@@ -1,21 +1,24 @@
-"""What `dfi serve` does on a timer."""
+"""What `dfi serve` and `dfi worker` do on a timer."""
 
 import logging
-import shutil
+import re
 import threading
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 from django.apps import apps
-from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.management import call_command
-from django.db import connection
+from django.db import OperationalError, connection
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import FileField
 from django.utils import timezone
 
+from dfi_web import datadir, storage
 from dfi_web.jobs import broker, recovery
+from dfi_web.jobs.models import Chore
 from identification.services import erasure, serving
 
 logger = logging.getLogger(__name__)
@@ -33,43 +36,72 @@ def stored_names() -> set[str]:
     }
 
 
-def delete_orphans(older_than: timedelta = timedelta(hours=1)) -> None:
-    """Files whose row was never committed, because a process was killed between the two."""
-    before, wanted = timezone.now() - older_than, stored_names()
-    folders = [""] if default_storage.exists("") else []
-    while folders:
-        folder = folders.pop()
+def files_under(folder: str = "") -> Iterator[str]:
+    with suppress(FileNotFoundError):
         subfolders, files = default_storage.listdir(folder)
-        folders += [f"{folder}{name}/" for name in subfolders]
-        for name in {folder + file for file in files} - wanted:
-            if default_storage.get_modified_time(name) < before:
-                default_storage.delete(name)
+        yield from (folder + name for name in files)
+        for name in subfolders:
+            yield from files_under(f"{folder}{name}/")
 
 
-def _clear_scratch() -> None:
-    for path in (settings.DATA_DIR / "tmp").iterdir():
-        if time.time() - path.stat().st_mtime > 24 * 3600:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+def delete_orphans(older_than: timedelta = timedelta(hours=1)) -> None:
+    """Files whose row was never committed, because a process was killed between the two.
+
+    Files from before this database are another's: a wrong DFI_DATABASE_URL must cost no photo.
+    """
+    born = MigrationRecorder.Migration.objects.earliest("applied").applied
+    before, wanted = timezone.now() - older_than, stored_names()
+    for name in files_under():
+        if name not in wanted and re.fullmatch(storage.RandomName.PATTERN, name):
+            with suppress(FileNotFoundError):
+                if born < default_storage.get_modified_time(name) < before:
+                    default_storage.delete(name)
 
 
-_CHORES: list[tuple[float, list[Callable[[], object]]]] = [
-    (3, [recovery.sweep, serving.keep_current]),
-    (600, [serving.fetch_models]),  # in a thread of its own, since a download may hang
-    (600, [broker.tidy, erasure.expire]),
-    (3600, [delete_orphans, _clear_scratch, lambda: call_command("clearsessions")]),
+def is_my_turn(name: str, seconds: float) -> bool:
+    now = timezone.now()
+    if Chore.objects.get_or_create({"due": now}, name=name)[0].due > now:
+        return False
+    return bool(
+        Chore.objects.filter(name=name, due__lte=now).update(due=now + timedelta(0, seconds))
+    )
+
+
+Work = Callable[[], object]
+# Seconds between rounds. Each row has a thread, since a download or a listing may hang.
+_ON_EACH_MACHINE: list[tuple[float, Work]] = [
+    (5, datadir.clear_scratch),
+    (600, serving.fetch_models),
+    (600, broker.tidy),
 ]
+_ONCE: dict[str, tuple[float, Work]] = {
+    "sweep": (3, recovery.sweep),
+    "re-index": (3, serving.keep_current),
+    "expiry": (600, erasure.expire),
+    "orphans": (3600, delete_orphans),
+    "sessions": (3600, partial(call_command, "clearsessions")),
+}
 
 
 def start(stop: threading.Event) -> None:
-    def repeat(seconds: float, chores: list[Callable[[], object]]) -> None:
+    def repeat(seconds: float, work: Work) -> None:
         while not stop.is_set():
-            for chore in chores:
-                try:
-                    chore()
-                except Exception:
-                    logger.exception("Housekeeping failed")
-                    connection.close()
+            try:
+                work()
+            except OperationalError as error:
+                logger.warning("Housekeeping lost the database: %s", error)
+            except Exception:
+                logger.exception("Housekeeping failed")
+            finally:
+                connection.close()
             stop.wait(seconds)
 
-    for schedule in _CHORES:
+    def in_turn(name: str, seconds: float, work: Work) -> None:
+        if is_my_turn(name, seconds):
+            work()
+
+    shared = [
+        (max(3, s / 10), partial(in_turn, name, s, work)) for name, (s, work) in _ONCE.items()
+    ]
+    for schedule in _ON_EACH_MACHINE + shared:
         threading.Thread(target=repeat, args=schedule, daemon=True).start()

@@ -1,16 +1,20 @@
 from collections.abc import Callable
+from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
+from rest_framework.throttling import UserRateThrottle
+from rest_framework.views import APIView
 
+from dfi_web.errors import too_many
 from dfi_web.pages import back
 
 
 class PageMiddleware:
-    """Keeps names and faces out of caches, and shows a service's refusal where it arose."""
+    """Keeps names and faces out of caches, limits the rate, and shows a service's refusal."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
@@ -19,6 +23,12 @@ class PageMiddleware:
         response = self.get_response(request)
         add_never_cache_headers(response)
         return response
+
+    def process_view(self, request: Any, *_: Any) -> HttpResponse | None:
+        """Pages draw on the allowance that the API's own throttle keeps for each user."""
+        if request.path.startswith("/api/") or not request.user.is_authenticated:
+            return None
+        return None if UserRateThrottle().allow_request(request, APIView()) else too_many(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, ValidationError):

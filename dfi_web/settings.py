@@ -3,10 +3,12 @@
 import os
 import re
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
 from dfi_web import datadir
@@ -19,14 +21,25 @@ def _setting(name: str, default: str = "", pattern: str = ".*", wanted: str = ""
     return value
 
 
+def _path(name: str) -> Path | None:
+    return Path(value).expanduser().resolve() if (value := _setting(name)) else None
+
+
+def _needs(module: str, setting: str) -> None:
+    if not find_spec(module):
+        raise ImproperlyConfigured(f'{setting} needs more packages: pip install ".[cluster]"')
+
+
 DATA_DIR = datadir.path()
-MODEL_DIR = Path(folder).expanduser().resolve() if (folder := _setting("DFI_MODEL_DIR")) else None
+MODEL_DIR = _path("DFI_MODEL_DIR")
+RECOGNISER = _path("DFI_RECOGNISER")
 DEVICE = _setting("DFI_DEVICE", "auto", r"cpu|cuda(:\d+)?", "auto, cpu or cuda")
 PROBE_DAYS = int(_setting("DFI_PROBE_DAYS", "30", r"[1-9]\d{0,4}", "a number of days"))
 PUBLIC_URL = _setting("DFI_URL", "", r"https?://[^/\s]+/?", "like https://dfi.example.org").rstrip(
     "/"
 )
 MAX_REQUEST_BYTES = 4 * 2**30
+REQUESTS_A_MINUTE = _setting("DFI_REQUESTS_A_MINUTE", "6000", r"[1-9]\d{0,5}", "a whole number")
 
 DEBUG = False
 SECRET_KEY = (
@@ -105,9 +118,8 @@ DATE_FORMAT = "j M Y"
 DATETIME_FORMAT = "j M Y, H:i"
 
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "dfi.sqlite3"}}
-if _url := _setting(
-    "DFI_DATABASE_URL", "", "(postgres|postgresql|sqlite)://.+", "a postgres:// URL"
-):
+if _url := _setting("DFI_DATABASE_URL", "", "postgres(ql)?://.+", "a postgres:// URL"):
+    _needs("psycopg", "DFI_DATABASE_URL")
     DATABASES["default"] = environ.Env.db_url_config(_url)
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 if "sqlite" in str(DATABASES["default"]["ENGINE"]):
@@ -119,6 +131,22 @@ if "sqlite" in str(DATABASES["default"]["ENGINE"]):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = DATA_DIR / "files"
+if _url := _setting(
+    "DFI_STORAGE", "", r"s3://[\w.-]+(/.*)?|/.+", "a full path, or s3://bucket/prefix"
+):
+    if not _setting("DFI_SECRET_KEY"):
+        raise ImproperlyConfigured("DFI_STORAGE needs one DFI_SECRET_KEY for all machines.")
+    if (_parts := urlsplit(_url)).scheme == "s3":
+        _needs("storages", "DFI_STORAGE")
+        _bucket = {"bucket_name": _parts.netloc, "location": _parts.path.strip("/")}
+        STORAGES = global_settings.STORAGES | {
+            "default": {
+                "BACKEND": "storages.backends.s3.S3Storage",
+                "OPTIONS": {**_bucket, "max_memory_size": 2**24, "use_threads": False},
+            }
+        }
+    else:
+        MEDIA_ROOT = Path(_url)
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
@@ -165,6 +193,8 @@ REST_FRAMEWORK = {
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "dfi_web.paging.ApiPages",
     "DEFAULT_SCHEMA_CLASS": "dfi_web.schema.Schema",
+    "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
+    "DEFAULT_THROTTLE_RATES": {"user": f"{REQUESTS_A_MINUTE}/minute"},
     "EXCEPTION_HANDLER": "dfi_web.errors.api_exception",
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "dfi_web.negotiation.AnyAccept",
 }
@@ -192,6 +222,9 @@ CELERY_BROKER_URL = _setting(
     "rediss?://.+",
     "a redis:// URL",
 )
+if CELERY_BROKER_URL.startswith("redis"):
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 3, "socket_timeout": 10}
+CELERY_DB_REUSE_MAX = 1000
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -207,6 +240,7 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "celery.worker.consumer": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },
 }

@@ -16,6 +16,8 @@ from django.utils.deconstruct import deconstructible
 
 @deconstructible
 class RandomName:
+    PATTERN = r"\w+/([0-9a-f]{2})/\1[0-9a-f]{30}(\.\w+)?"
+
     def __init__(self, folder: str, suffix: str = "") -> None:
         self.folder, self.suffix = folder, suffix
 

@@ -7,6 +7,7 @@ from rest_framework.routers import SimpleRouter
 import accounts.urls
 import identification.urls
 import training.urls
+from dfi_web import health
 from dfi_web.jobs import api as jobs_api
 from dfi_web.jobs import views as jobs
 
@@ -22,6 +23,7 @@ api = [
     *router.urls,
     *accounts.urls.endpoints,
     *identification.urls.endpoints,
+    path("workers/", health.Workers.as_view(), name="workers"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path(
         "",
@@ -31,6 +33,9 @@ api = [
 ]
 urlpatterns = [
     path("api/v1/", include((api, "api"))),
+    path("healthz", health.alive, name="alive"),
+    path("readyz", health.ready, name="ready"),
+    path("workers/", health.page, name="workers"),
     path("jobs/<uuid:pk>/", jobs.progress, name="job-progress"),
     path("jobs/<uuid:pk>/cancel/", jobs.cancel, name="job-cancel"),
     path("", include(accounts.urls)),

@@ -1,7 +1,8 @@
+import time
 from typing import Any
 
 from dfi_web.jobs.runner import Claim, task
-from identification.services import serving
+from identification.services import erasure, serving
 from identification.vision.errors import VisionError
 from identification.work import enrolling, importing, searching, templates, warm
 
@@ -36,3 +37,10 @@ def retemplate(claim: Claim, photo: int) -> None:
 @task(serving.REINDEX, EXPECTED)
 def reindex(claim: Claim) -> None:
     templates.refresh(claim)
+
+
+@task(erasure.REWRITE)
+def rewrite_tables(claim: Claim) -> None:
+    for _ in erasure.rewrite_tables():
+        claim.report(0, "Waiting for a table that is in use")
+        time.sleep(1)

@@ -11,13 +11,14 @@ from django.conf import settings
 from rich.console import Console
 from rich.table import Table
 
-from identification.vision import cards, images, parallel, probes, store
+from identification.services import serving
+from identification.vision import cards, images, parallel, probes
 from identification.vision.errors import ImageError, ModelError
 from identification.vision.faces import NO_FACE, Track
 from identification.vision.pipeline import Pipeline
 from identification.vision.terminal import progress_bar, stderr
 
-_WORTH_COMPILING = 60  # photos
+WORTH_COMPILING = 60  # photos
 Json = dict[str, Any]
 
 
@@ -43,14 +44,14 @@ def standalone_pipeline(options: Json, photos: int, *, need_recogniser: bool = F
     from identification.vision.keypoints import Locator
 
     try:
-        models = store.find(settings.MODEL_DIR, download=True)
+        models = serving.models(download=True)
     except ModelError as error:
-        if need_recogniser:
-            raise ModelError(f"{error} {store.HOW_TO_GET}") from None
-        stderr.print(f"Using Viola-Jones and star-net only. {error} {store.HOW_TO_GET}")
+        if need_recogniser or settings.RECOGNISER:
+            raise
+        stderr.print(f"Using Viola-Jones and star-net only. {error}")
         models = None
     locator = Locator(options["model"] or cards.SHIPPED, settings.DEVICE)
-    if photos > _WORTH_COMPILING:
+    if photos > WORTH_COMPILING:
         locator.compile()
     return Pipeline(locator, models, viola_jones=options["detector"] == "viola-jones")
 
@@ -58,7 +59,7 @@ def standalone_pipeline(options: Json, photos: int, *, need_recogniser: bool = F
 def report(
     pipeline: Pipeline,
     options: Json,
-    describe: Callable[[Track], Json],
+    describe: Callable[[list[Track]], list[Json]],
     table: Callable[[Json], Table],
 ) -> None:
     """Print each probe's faces in order. The exit status is 1 only if no file could be read."""
@@ -66,10 +67,8 @@ def report(
     def work(names: list[str]) -> list[Json]:
         probe = probes.read(pipeline, [images.read_bytes(Path(name)) for name in names])
         return [
-            track.face.as_json()
-            | describe(track)
-            | ({"frame": track.frame} if probe.length > 1 else {})
-            for track in probe.tracks
+            track.face.as_json() | more | ({"frame": track.frame} if probe.length > 1 else {})
+            for track, more in zip(probe.tracks, describe(probe.tracks), strict=True)
         ]
 
     groups = [options["photos"]] if options["burst"] else [[name] for name in options["photos"]]

@@ -1,7 +1,9 @@
 """Photos for tests: two public-domain portraits that PyPI packages ship, and the research data."""
 
 import io
+import tempfile
 import zipfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from matplotlib import cbook
 from PIL import Image
 from skimage import data
 
+from identification.vision import cards
+from identification.vision.networks import files
 from tests.settings import ZOO
 
 DATA = ZOO.parent / "data"
@@ -85,3 +89,22 @@ def written(folder, files):
 
 def london(person, pose="neutral"):
     return (DATA / f"london/people/{person:03}/{pose}.jpg").read_bytes()
+
+
+def in_london(person):
+    return (DATA / f"london/people/{person:03}").is_dir()
+
+
+def renamed_model(name):
+    """The shipped weights, as another model."""
+    with tempfile.TemporaryDirectory() as folder:
+        card = replace(cards.read(cards.SHIPPED), name=name)
+        files.save(files.load(cards.SHIPPED), card, Path(folder, "model"))
+        return upload(Path(folder, "model").read_bytes(), "model.safetensors")
+
+
+@cache
+def group():
+    """London's first six people, side by side."""
+    faces = [np.asarray(Image.open(io.BytesIO(london(n, "smiling")))) for n in range(1, 7)]
+    return encoded(np.vstack([np.hstack(faces[:3]), np.hstack(faces[3:])]))

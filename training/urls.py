@@ -62,6 +62,11 @@ urlpatterns = [
     page("studies/<int:pk>/", results.study, "study"),
     page("studies/<int:pk>/<str:method>.svg", results.study_chart, "study-chart"),
     page("studies/<int:pk>/<slug:key>.csv", results.study_table, "study-table"),
+    path(
+        "training/studies/<int:pk>/threshold/",
+        requires(Role.ADMINISTRATOR)(results.study_threshold),
+        name="threshold",
+    ),
     page("studies/<int:pk>/delete/", results.delete, "study-delete", kind=Study, then="studies"),
     page("models/", versions.index, "models"),
     page("models/upload/", versions.upload, "model-upload"),

@@ -56,6 +56,12 @@ def poll_every(seconds: float) -> None:
     sqlalchemy.Transport.Channel, sqlalchemy.Transport.polling_interval = Channel, seconds
 
 
+def check() -> None:
+    """Raises if the broker cannot be reached."""
+    with app.connection_for_write() as connection:
+        connection.ensure_connection(max_retries=0)
+
+
 def tidy() -> None:
     """The transport never deletes a delivered message."""
     if is_embedded():

@@ -1,8 +1,11 @@
 import uuid
+from datetime import timedelta
+from typing import Self
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from dfi_web.storage import RandomName
 
@@ -22,6 +25,7 @@ class State(models.TextChoices):
 
 
 OPEN = (State.QUEUED, State.RUNNING)
+SILENCE = timedelta(seconds=30)  # after which a worker is taken for dead
 
 
 class Job(models.Model):
@@ -76,3 +80,36 @@ class Attachment(models.Model):
 
     def __str__(self) -> str:
         return f"Upload {self.pk}"
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> Self:
+        return self.filter(seen__gte=timezone.now() - SILENCE)
+
+
+class Worker(models.Model):
+    """A process that is ready for a queue's jobs."""
+
+    name = models.CharField(max_length=300, primary_key=True)
+    queue = models.CharField(max_length=10, choices=Queue)
+    device = models.CharField(max_length=20)
+    started = models.DateTimeField()
+    seen = models.DateTimeField()
+
+    objects = WorkerQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["queue", "name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Chore(models.Model):
+    """When a round of housekeeping is next due. Whichever process moves the date on does it."""
+
+    name = models.CharField(max_length=60, primary_key=True)
+    due = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -5,35 +5,39 @@ from datetime import timedelta
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from dfi_web.jobs import services
-from dfi_web.jobs.models import Job, Queue, State
+from dfi_web.jobs import services, workers
+from dfi_web.jobs.models import SILENCE, Job, State, Worker
 
 MAX_CRASHES = 3
-SILENCE = timedelta(seconds=45)
-_RESEND_AFTER = timedelta(seconds=15)
+DIED = f"Its worker died {MAX_CRASHES} times. The machine may be short of memory."
+_RESEND_AFTER = timedelta(seconds=10)
 
 
-def release(running: QuerySet[Job], *, crashed: bool) -> None:
-    """Put these jobs back in their queues, or end them. An orderly shutdown is no crash."""
+def release(running: QuerySet[Job], crash: str = "") -> None:
+    """Put these jobs back in their queues, or end them.
+
+    `crash` is the error for a job that has had too many. An orderly shutdown is none.
+    """
     for job in running.filter(state=State.RUNNING):
         row = running.filter(pk=job.pk, state=State.RUNNING, claims=job.claims)
         if job.cancel_requested:
             services.end(row, State.CANCELLED)
-        elif crashed and job.crashes + 1 >= MAX_CRASHES:
-            error = f"Its worker died {MAX_CRASHES} times. The machine may be short of memory."
-            services.end(row, State.FAILED, error=error)
+        elif crash and job.crashes + 1 >= MAX_CRASHES:
+            services.end(row, State.FAILED, error=crash)
         elif row.update(
-            state=State.QUEUED, crashes=F("crashes") + int(crashed), sent=timezone.now()
+            state=State.QUEUED, crashes=F("crashes") + int(bool(crash)), sent=timezone.now()
         ):
             services.send(job)
 
 
 def sweep() -> None:
     now = timezone.now()
-    release(Job.objects.filter(heartbeat__lt=now - SILENCE), crashed=True)
-    # A job that waits in an idle queue has lost its message. A repeat does no harm.
-    busy = Job.objects.filter(state=State.RUNNING).values("queue")
+    release(Job.objects.filter(heartbeat__lt=now - SILENCE), DIED)
+    Worker.objects.filter(seen__lt=now - SILENCE).delete()
+    # A job that waits beside an idle worker has lost its message. A repeat does no harm.
     waiting = Job.objects.filter(state=State.QUEUED, sent__lt=now - _RESEND_AFTER)
-    for job in waiting.exclude(queue__in=busy).order_by("created")[: 10 * len(Queue)]:
-        if waiting.filter(pk=job.pk).update(sent=now):
-            services.send(job)
+    for queue in workers.queues():
+        if queue.workers > queue.running:
+            for job in waiting.filter(queue=queue.name).order_by("created")[:100]:
+                if waiting.filter(pk=job.pk).update(sent=now):
+                    services.send(job)

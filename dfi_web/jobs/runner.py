@@ -2,32 +2,28 @@
 
 import logging
 import os
-import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
-from django.db import DatabaseError, close_old_connections, connection, transaction
+from django.db import Error, InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
 from dfi_web.celery import app
-from dfi_web.jobs import services
+from dfi_web.jobs import recovery, services, workers
 from dfi_web.jobs.models import Job, State
 
-HEARTBEAT_SECONDS = 5
+Value = TypeVar("Value")
 logger = logging.getLogger(__name__)
 
 
 class Stopped(Exception):
     """The job was cancelled, or has been given to another worker."""
-
-
-def worker_name(pid: int) -> str:
-    return f"{socket.gethostname()}:{pid}"
 
 
 class Claim:
@@ -55,11 +51,11 @@ class Claim:
             yield
 
     def beat(self, until: threading.Event) -> None:
-        while not until.wait(HEARTBEAT_SECONDS):
+        while not until.wait(workers.HEARTBEAT_SECONDS):
             try:
                 self.row.update(heartbeat=timezone.now())
-            except DatabaseError:
-                logger.exception("No heartbeat for %s", self.job)
+            except Error as error:
+                logger.warning("No heartbeat for %s: %s", self.job, error)
             finally:
                 connection.close()
 
@@ -81,30 +77,59 @@ def task(name: str, expected: tuple[type[Exception], ...] = ()) -> Callable[[Wor
 
 
 def run(job_id: str, work: Work, expected: tuple[type[Exception], ...] = ()) -> None:
+    claim = _insist(partial(_claim, job_id))
+    if claim is None:  # a repeated message, or a job cancelled while it waited
+        return
+    over = threading.Event()
+    threading.Thread(target=claim.beat, args=[over], daemon=True).start()
+    try:
+        _insist(_attempt(claim, work, expected))
+    finally:
+        over.set()
+
+
+@transaction.atomic
+def _claim(job_id: str) -> Claim | None:
     claimed = Job.objects.filter(pk=job_id, state=State.QUEUED).update(
         state=State.RUNNING,
         claims=F("claims") + 1,
-        worker=worker_name(os.getpid()),
+        worker=workers.name(os.getpid()),
         heartbeat=timezone.now(),
     )
-    if not claimed:  # a repeated message, or a job cancelled while it waited
-        return
-    claim, over = Claim(Job.objects.get(pk=job_id)), threading.Event()
-    threading.Thread(target=claim.beat, args=[over], daemon=True).start()
+    return Claim(Job.objects.get(pk=job_id)) if claimed else None
+
+
+def _attempt(
+    claim: Claim, work: Work, expected: tuple[type[Exception], ...]
+) -> Callable[[], object]:
+    """Do the work. What is returned records how it went."""
+    end = partial(services.end, claim.row)
     try:
         result = work(claim, **claim.job.arguments)
-        services.end(claim.row, State.DONE, progress=1, message="", result=result or {})
+        return partial(end, State.DONE, progress=1, message="", result=result or {})
     except Stopped:
-        services.end(claim.row, State.CANCELLED)
+        return partial(end, State.CANCELLED)
     except ValidationError as error:
-        services.end(claim.row, State.FAILED, error=" ".join(error.messages))
+        return partial(end, State.FAILED, error=" ".join(error.messages))
     except expected as error:
-        services.end(claim.row, State.FAILED, error=str(error))
+        return partial(end, State.FAILED, error=str(error))
+    except (OperationalError, InterfaceError) as error:  # restarting, or its disk is full
+        logger.warning("%s lost the database: %s", claim.job, error)
+        connection.close()
+        cause = "The database failed again and again. The server's log has the details."
+        return partial(recovery.release, claim.row, cause)
     except Exception as error:
         logger.exception("%s crashed", claim.job)
-        close_old_connections()
-        cause = error.strerror if isinstance(error, OSError) else None
-        message = f"{cause or type(error).__name__}. The server's log has the details."
-        services.end(claim.row, State.FAILED, error=message)
-    finally:
-        over.set()
+        cause = (isinstance(error, OSError) and error.strerror) or type(error).__name__
+        return partial(end, State.FAILED, error=f"{cause}. The server's log has the details.")
+
+
+def _insist(write: Callable[[], Value]) -> Value:
+    """A worker has nothing better to do than to wait for its database."""
+    while True:
+        try:
+            return write()
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("Waiting for the database: %s", error)
+            connection.close()
+            time.sleep(2)

@@ -51,9 +51,12 @@ def send(job: Job) -> None:
     from dfi_web.celery import app
 
     try:
-        app.send_task(job.task, [str(job.pk)], queue=job.queue, retry=False)
-    except Exception:  # whatever the broker's trouble, the row stands and the sweep sends it again
-        logger.exception("Could not send %s", job)
+        with app.producer_or_acquire() as producer:
+            # Left to itself, kombu would hold this request until the broker is back.
+            producer.connection.ensure_connection(max_retries=0)
+            app.send_task(job.task, [str(job.pk)], queue=job.queue, retry=False, producer=producer)
+    except Exception as error:  # the row stands, and the sweep sends it again
+        logger.warning("Could not send %s: %s", job, error)
 
 
 def end(jobs: QuerySet[Job], state: State, **fields: Any) -> bool:

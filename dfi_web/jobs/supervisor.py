@@ -2,15 +2,17 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterable
 
-from dfi_web.jobs import recovery
-from dfi_web.jobs.models import Job
-from dfi_web.jobs.runner import worker_name
+from django.db import Error, close_old_connections
+
+from dfi_web.jobs import recovery, workers
+from dfi_web.jobs.models import Job, Worker
 
 logger = logging.getLogger(__name__)
 _RESTART_SECONDS = 3
@@ -18,25 +20,41 @@ _RESTART_SECONDS = 3
 
 class Supervisor:
     def __init__(self, queues: Iterable[str]) -> None:
-        self._workers = {queue: _spawn(queue) for queue in queues}
+        self._workers = {queue: _spawn(queue) for queue in dict.fromkeys(queues)}
         self._started = dict.fromkeys(self._workers, time.monotonic())
 
-    def check(self) -> None:
+    def run(self, stop: threading.Event) -> None:
+        try:
+            while not stop.wait(0.5):
+                self._check()
+        finally:
+            self._stop()
+
+    def _check(self) -> None:
         for queue, worker in self._workers.items():
             if worker.poll() is None or time.monotonic() - self._started[queue] < _RESTART_SECONDS:
                 continue
             logger.warning(
                 "The %s worker ended with %s; starting another.", queue, worker.returncode
             )
-            _reap(worker, crashed=True)
+            _reap(worker, recovery.DIED)
             self._workers[queue], self._started[queue] = _spawn(queue), time.monotonic()
 
-    def stop(self) -> None:
+    def _stop(self) -> None:
         """Jobs resume from their own records, so there is nothing to wait for."""
         for worker in self._workers.values():
             worker.kill()
         for worker in self._workers.values():
-            _reap(worker, crashed=False)
+            _reap(worker)
+
+
+def on_signals() -> threading.Event:
+    """It is set by Ctrl-C, or by any other request to end."""
+    stop = threading.Event()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: stop.set())
+    return stop
 
 
 def _spawn(queue: str) -> "subprocess.Popen[bytes]":
@@ -45,9 +63,15 @@ def _spawn(queue: str) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
 
 
-def _reap(worker: "subprocess.Popen[bytes]", crashed: bool) -> None:
+def _reap(worker: "subprocess.Popen[bytes]", crash: str = "") -> None:
     worker.communicate()
-    recovery.release(Job.objects.filter(worker=worker_name(worker.pid)), crashed=crashed)
+    name = workers.name(worker.pid)
+    close_old_connections()
+    try:
+        recovery.release(Job.objects.filter(worker=name), crash)
+        Worker.objects.filter(name=name).delete()
+    except Error as error:  # the sweep will notice its silence
+        logger.warning("Could not release the jobs of %s: %s", name, error)
 
 
 def exit_with_supervisor() -> None:

@@ -89,6 +89,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("calibration_note", models.TextField(blank=True)),
+                ("margin", models.FloatField(default=0)),
                 (
                     "job",
                     models.ForeignKey(

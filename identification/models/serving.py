@@ -32,11 +32,10 @@ class Index(models.Model):
     """A keypoint model, a recogniser and their calibration, with every photo's template."""
 
     model = models.ForeignKey(ModelVersion, models.PROTECT)
-    recogniser = models.CharField(
-        max_length=64, blank=True
-    )  # its SHA-256; none means star-net only
+    recogniser = models.CharField(max_length=64, blank=True)  # none means star-net only
     calibration = models.FileField(upload_to=RandomName("models", ".safetensors"), blank=True)
     calibration_note = models.TextField(blank=True)
+    margin = models.FloatField(default=0)  # added to the match threshold, from a study
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True)  # which builds it
 
     def __str__(self) -> str:
@@ -46,7 +45,7 @@ class Index(models.Model):
 class Template(Marked):
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="templates")
     index = models.ForeignKey(Index, models.CASCADE, related_name="templates")
-    vectors = models.BinaryField()  # little-endian float32 (4, 128); empty without a recogniser
+    vectors = models.BinaryField()  # little-endian float32 (4, D); empty without a recogniser
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["index", "photo"], name="one_template")]

@@ -15,7 +15,7 @@ from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job, Queue
 from identification.models import Candidate, Enrolment, Gallery, Outcome, Subject, Verdict
 from identification.models.enrolments import QUESTIONS
-from identification.services import subjects, uploads
+from identification.services import serving, subjects, uploads
 from identification.services.subjects import Consent
 from identification.services.uploads import Upload
 
@@ -24,6 +24,7 @@ _TASK = "identification.enrol"
 
 def _check(user: User, subject: Subject) -> None:
     user.require(Role.OPERATOR)
+    serving.lock()
     if subject.consent_ended:
         raise ValidationError(f"{subject.name}'s consent has ended. Record a new one first.")
 
@@ -85,7 +86,8 @@ def import_people(
 def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
     """Enrol the face with this number, counted from 0, or with None discard the photo."""
     user.require(Role.OPERATOR)
-    row = Enrolment.objects.select_for_update().filter(pk=enrolment.pk, state__in=QUESTIONS).first()
+    serving.lock()
+    row = Enrolment.objects.filter(pk=enrolment.pk, state__in=QUESTIONS).first()
     if row is None or row.subject is None:
         raise ValidationError("This photo has no open question.")
     if face is None:

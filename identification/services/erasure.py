@@ -1,17 +1,23 @@
 """Deleting biometric data, on request and when it is due. Files go with their rows."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 
+from django.apps import apps
 from django.conf import settings
-from django.db import connection, transaction
-from django.db.models import Q
+from django.db import OperationalError, connection, transaction
+from django.db.backends.utils import CursorWrapper
+from django.db.models import Model, Q
 from django.utils import timezone
 
 from accounts import audit
 from accounts.models import Action, Role, User
-from dfi_web.jobs.models import Attachment, Job
-from identification.models import Enrolment, Photo, Search, Subject, Verdict
+from dfi_web.jobs import services as jobs
+from dfi_web.jobs.models import Attachment, Job, Queue, State
+from identification.models import Enrolment, Marked, Photo, Search, Subject, Verdict
 from identification.services import serving
+
+REWRITE = "identification.rewrite_tables"
 
 
 @transaction.atomic
@@ -31,7 +37,7 @@ def erase_subject(user: User, subject: Subject) -> None:
         Attachment.objects.filter(job=job, slot=slot).delete()
     audit.record(user, Action.ERASED, f"subject {subject.pk}")
     subject.delete()
-    _scrub()
+    _scrub(rewrite=True)
 
 
 @transaction.atomic
@@ -41,12 +47,13 @@ def erase_photo(user: User, photo: Photo) -> None:
     audit.record(user, Action.ERASED, f"photo {photo.pk} of subject {photo.subject_id}")
     photo.candidate_set.update(points=[], hidden=[])
     photo.delete()
-    _scrub()
+    _scrub(rewrite=True)
 
 
 @transaction.atomic
 def erase_search(user: User, search: Search) -> None:
     user.require(Role.OPERATOR)
+    serving.lock()
     audit.record(user, Action.ERASED, f"search {search.pk}")
     Attachment.objects.filter(job=search.job_id, slot=search.pk).delete()
     search.delete()
@@ -65,12 +72,42 @@ def expire() -> None:
     _scrub()
 
 
-def _scrub() -> None:
-    """SQLite zeroes deleted rows (`secure_delete`), but its log keeps their old pages until now."""
+def _scrub(*, rewrite: bool = False) -> None:
+    """SQLite zeroes deleted rows (`secure_delete`), but its log keeps their old pages until now.
 
-    def empty_log() -> None:
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
+    PostgreSQL keeps them in its files until their tables are rewritten.
+    """
     if connection.vendor == "sqlite":
-        transaction.on_commit(empty_log, robust=True)
+        transaction.on_commit(_empty_log, robust=True)
+    elif rewrite and not Job.objects.filter(task=REWRITE, state=State.QUEUED).exists():
+        jobs.start(None, REWRITE, Queue.BATCH)
+
+
+def _empty_log() -> None:
+    connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def rewrite_tables() -> Iterator[None]:
+    """Pauses between tries. A table in use is waited for briefly, so that no queue forms behind."""
+    with connection.cursor() as cursor:
+        cursor.execute("SET lock_timeout = '200ms'")
+        try:
+            for table in (model._meta.db_table for model in _describing_people()):
+                while not _rewritten(cursor, table):
+                    yield
+        finally:
+            cursor.execute("RESET lock_timeout")
+
+
+def _describing_people() -> list[type[Model]]:
+    return [Subject, Enrolment, Search, *(m for m in apps.get_models() if issubclass(m, Marked))]
+
+
+def _rewritten(cursor: CursorWrapper, table: str) -> bool:
+    try:
+        cursor.execute(f"VACUUM (FULL, ANALYZE) {connection.ops.quote_name(table)}")
+    except OperationalError as error:
+        if getattr(error.__cause__, "sqlstate", "") != "55P03":  # lock_not_available
+            raise
+        return False
+    return True

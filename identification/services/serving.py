@@ -13,10 +13,10 @@ from accounts.models import User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import OPEN, Job, Queue, State
 from identification.models import Index, ModelVersion, Revision, Service
-from identification.vision import cards, store
+from identification.vision import calibration, cards, store
 from identification.vision.errors import ModelError
 
-REINDEX = "identification.reindex"
+SWITCHES = REINDEX, ACTIVATE = "identification.reindex", "training.activate"
 _RETRY_SECONDS = 600
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def _first_start() -> Service:
 
 
 def lock() -> Service:
-    """Call inside a transaction."""
+    """Call inside a transaction, before it changes a subject: the one order prevents deadlocks."""
     return Service.objects.select_for_update().first() or _first_start()
 
 
@@ -64,31 +64,38 @@ def subject_changed(pk: int) -> None:
     Revision(pk, service.revision).save()
 
 
-def missing_models() -> str:
-    """Why appearance cannot run and what to do about it, or nothing."""
-    try:
-        store.find(settings.MODEL_DIR)
-    except ModelError as error:
-        return f"{error} {store.HOW_TO_GET}"
-    return ""
+def models(*, download: bool = False) -> store.Models:
+    return store.find(settings.MODEL_DIR, settings.RECOGNISER, download=download)
 
 
 def available_recogniser() -> str:
-    return "" if missing_models() else store.SFACE.sha256
+    try:
+        return models().recogniser.identity
+    except ModelError:
+        return ""
+
+
+def has_supplied_calibration(index: Index) -> bool:
+    try:
+        return calibration.supplied(index.model.sha256, models().recogniser).tails is not None
+    except ModelError:
+        return False
 
 
 def star_net_notice(index: Index) -> str:
     """Why the site runs on star-net, or nothing."""
-    if missing := missing_models():
-        return f"Running on star-net only, which cannot confirm a match. {missing}"
-    return "" if index.recogniser else "Running on star-net until the gallery is re-indexed."
+    try:
+        ready = index.recogniser == models().recogniser.identity
+    except ModelError as error:
+        return f"Running on star-net only, which cannot confirm a match. {error}"
+    return "" if ready else "Running on star-net until the gallery is re-indexed."
 
 
 def fetch_models() -> None:
     try:
-        store.find(settings.MODEL_DIR, download=True)
+        models(download=True)
     except ModelError as error:
-        logger.warning("Running on star-net only. %s %s", error, store.HOW_TO_GET)
+        logger.warning("Running on star-net only. %s", error)
 
 
 def outdated(index: Index) -> bool:
@@ -97,15 +104,22 @@ def outdated(index: Index) -> bool:
     return earlier and not index.calibration_note
 
 
+def supersede() -> None:
+    """End all open changes of model but the latest, which several workers could else overtake."""
+    switches = Job.objects.filter(task__in=SWITCHES)
+    earlier = switches.filter(created__lt=switches.latest("created").created)
+    jobs.end(earlier, State.FAILED, error="A later activation has taken its place.")
+
+
 def keep_current() -> None:
-    """Re-index when the recogniser has arrived, or an upgrade has brought a new shipped model."""
+    """Re-index for a recogniser that is new here, or for an upgrade's new shipped model."""
     index = current().index
     if not outdated(index) and available_recogniser() in {"", index.recogniser}:
         return
     with transaction.atomic():
         lock()
         last = Job.objects.filter(task=REINDEX).first()
-        if last and last.state in OPEN:
+        if Job.objects.filter(task__in=SWITCHES, state__in=OPEN).exists():
             return
         if (
             last

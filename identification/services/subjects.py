@@ -76,6 +76,7 @@ def create(
     user: User, name: str, consent: Consent, notes: str = "", galleries: Iterable[Gallery] = ()
 ) -> Subject:
     user.require(Role.OPERATOR)
+    serving.lock()
     subject = Subject(notes=notes)
     _name(subject, name)
     consent.record_on(subject, user)
@@ -93,6 +94,7 @@ def change(
     galleries: Iterable[Gallery] | None = None,
 ) -> Subject:
     user.require(Role.OPERATOR)
+    serving.lock()
     _name(subject, subject.name if name is None else name)
     subject.notes = subject.notes if notes is None else notes
     subject.save(update_fields=["name", "key", "notes"])
@@ -105,6 +107,7 @@ def change(
 @transaction.atomic
 def record_consent(user: User, subject: Subject, consent: Consent) -> Subject:
     user.require(Role.OPERATOR)
+    serving.lock()
     consent.record_on(subject, user)
     subject.save(force_update=True)
     _changed(user, subject, "consent recorded")
@@ -114,6 +117,7 @@ def record_consent(user: User, subject: Subject, consent: Consent) -> Subject:
 @transaction.atomic
 def end_consent(user: User, subject: Subject) -> None:
     user.require(Role.OPERATOR)
+    serving.lock()
     subject.consent_ends = timezone.now()
     subject.save(update_fields=["consent_ends"])
     _changed(user, subject, "consent ended")
@@ -128,6 +132,7 @@ def _changed(user: User, subject: Subject, what: str) -> None:
 def merge(user: User, subject: Subject, into: Subject) -> Subject:
     """Make two records of one person one. The narrower consent holds."""
     user.require(Role.OPERATOR)
+    serving.lock()
     if subject == into:
         raise ValidationError({"into": "Choose another subject."})
     Photo.objects.filter(subject=subject).update(subject=into)

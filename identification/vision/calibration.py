@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from identification.vision.cover import VIEWS, Cover
+from identification.vision.cover import Cover
+from identification.vision.descriptions import Description
 from identification.vision.errors import ModelError
 from identification.vision.points import Array
-from identification.vision.recognition import DIMENSIONS, unit
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights" / "calibration.safetensors"
@@ -24,27 +24,29 @@ REVIEW_TARGET = 0.2
 SMALLEST_GALLERY = 300
 
 
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9))
+
+
 @dataclass(frozen=True)
 class Calibration:
-    """Belongs to one keypoint model and one recogniser, named by their SHA-256."""
+    """Belongs to one keypoint model and one recogniser. An empty one confirms nobody."""
 
-    keypoints: str
-    recogniser: str
-    means: Array  # (view, 128), of the whole face's vector plus the view's
-    projections: Array  # (view, 128, 128), which whiten that sum
+    keypoints: str = ""
+    recogniser: str = ""
+    means: Array | None = None  # (view, the face's cover, D), of the whole face plus the view
+    projections: Array | None = None  # (view, D, D), which whiten that sum
     # (probe's cover, gallery photo's cover, 2): strangers exceed the cosine a + b * k once in
-    # 10 ** k comparisons. None if that was never measured, and then nothing is a match.
+    # 10 ** k comparisons.
     tails: Array | None = None
+    margin: float = 0  # a site's own addition to the match threshold; no file holds it
 
-    @classmethod
-    def none(cls) -> "Calibration":
-        unchanged = np.tile(np.eye(DIMENSIONS, dtype=np.float32), (len(VIEWS), 1, 1))
-        return cls("", "", np.zeros(unchanged.shape[:2], np.float32), unchanged)
-
-    def project(self, vectors: Array, view: Cover) -> Array:
-        """Unit vectors (..., 128) to compare in this view, from a template's (..., 4, 128)."""
+    def project(self, vectors: Array, cover: Cover, view: Cover) -> Array:
+        """Unit vectors (..., D) to compare in this view, from templates (..., 4, D)."""
         both = vectors[..., 0, :] + vectors[..., int(view), :]
-        return unit((both - self.means[int(view)]) @ self.projections[int(view)])
+        if self.means is None or self.projections is None:
+            return unit(both)
+        return unit((both - self.means[int(view), int(cover)]) @ self.projections[int(view)])
 
     def score(self, cosines: Array, probe: Cover, enrolled: Cover) -> Array:
         """Cosines on the scale of two plain faces: equal scores are equally rare in strangers."""
@@ -60,6 +62,9 @@ class Calibration:
         a, b = self.tails[0, 0]
         return float(a + b * math.log10(max(photos, SMALLEST_GALLERY) / target))
 
+    def match_threshold(self, photos: int) -> float:
+        return self.threshold(MATCH_TARGET, photos) + self.margin
+
     def to_bytes(self) -> bytes:
         arrays = {"means": self.means, "projections": self.projections, "tails": self.tails}
         about = {"format": FORMAT, "keypoints": self.keypoints, "recogniser": self.recogniser}
@@ -74,16 +79,20 @@ class Calibration:
 
 
 def read(path: Path) -> Calibration:
-    with safe_open(path, "numpy") as file:
-        about = json.loads(file.metadata()["dfi"])
-        if (number := about.pop("format")) != FORMAT:
-            raise ModelError(f"The calibration has format {number}; this DFI reads {FORMAT}.")
-        return Calibration(**about, **file.get_tensors())
+    try:
+        with safe_open(path, "numpy") as file:
+            about = json.loads(file.metadata()["dfi"])
+            if (number := about.pop("format")) != FORMAT:
+                raise ModelError(f"The calibration has format {number}; this DFI reads {FORMAT}.")
+            return Calibration(**about, **file.get_tensors())
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        raise ModelError(f"{path.name} is not a calibration, or is damaged.") from None
 
 
-def shipped_for(keypoints: str, recogniser: str) -> Calibration:
-    """The shipped calibration if it was made for this pair, else none."""
-    shipped = read(SHIPPED)
-    if (shipped.keypoints, shipped.recogniser) == (keypoints, recogniser):
-        return shipped
-    return Calibration.none()
+def supplied(keypoints: str, recogniser: Description | None) -> Calibration:
+    """The calibration that comes with the recogniser if it was made for this pair, else none."""
+    if recogniser and recogniser.calibration and recogniser.calibration.exists():
+        found = read(recogniser.calibration)
+        if (found.keypoints, found.recogniser) == (keypoints, recogniser.identity):
+            return found
+    return Calibration()

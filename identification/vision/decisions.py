@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
-from identification.vision.calibration import MATCH_TARGET, REVIEW_TARGET, Calibration
+from identification.vision.calibration import REVIEW_TARGET, Calibration
 from identification.vision.cover import Cover
 
 _CLEAR_LEAD = 0.1
@@ -23,6 +23,15 @@ class Decision(StrEnum):
 STAR_NET_REASON = "Star-net angles can rank subjects but cannot confirm one."
 
 
+def why_unjudged(cover: Cover, faults: Sequence[str]) -> str:
+    """Why no score could confirm this face, or nothing."""
+    if faults:
+        return f"The face is {' and '.join(faults)}, so it cannot be judged."
+    if cover == Cover.BOTH:
+        return "Both the eyes and the lower face are covered: too little to judge."
+    return ""
+
+
 def decide(
     scores: Sequence[float],
     calibration: Calibration,
@@ -34,13 +43,11 @@ def decide(
     if not scores:
         return Decision.NO_MATCH, "Nobody is enrolled."
     if calibration.tails is None:
-        return Decision.REVIEW, "The model in service is not calibrated, so it confirms nobody."
-    if faults:
-        return Decision.REVIEW, f"The face is {' and '.join(faults)}, so it cannot be judged."
-    if cover == Cover.BOTH:
-        return Decision.REVIEW, "Both the eyes and the lower face are covered: too little to judge."
-    match = calibration.threshold(MATCH_TARGET, photos)
-    if scores[0] < calibration.threshold(REVIEW_TARGET, photos):
+        return Decision.REVIEW, "The models in service are not calibrated, so they confirm nobody."
+    if reason := why_unjudged(cover, faults):
+        return Decision.REVIEW, reason
+    match = calibration.match_threshold(photos)
+    if scores[0] < min(match, calibration.threshold(REVIEW_TARGET, photos)):
         return Decision.NO_MATCH, "No subject scores higher than strangers often do."
     if scores[0] < match:
         return Decision.REVIEW, "The best score is too low to rule out a stranger."

@@ -14,6 +14,10 @@ from identification.vision import runtime
 from identification.vision.crops import Frame
 from identification.vision.points import Array
 
+PLAUSIBLE = 0.3  # the confidence below which a detection is only a hint
+GLANCE = 768  # pixels across the first look at a large photo
+_LARGE = 140  # a face of this many pixels fills the networks' inputs
+
 
 @dataclass(frozen=True)
 class Detection:
@@ -55,7 +59,17 @@ class YuNet:
 
     def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
         longest = max(pixels.shape)
-        scales = [side / longest for side in self._AGAIN] if again else self._scales(longest)
+        return self._at(
+            pixels, [side / longest for side in self._AGAIN] if again else self._scales(longest)
+        )
+
+    def close_up(self, glance: Array) -> list[Detection] | None:
+        """The faces of a reduced photo, if it shows large ones and no sign of a smaller one."""
+        found = self._at(glance, [side / max(glance.shape) for side in (self._WHOLE, GLANCE)])
+        sizes = [one.box[2:].max() for one in found if one.confidence >= PLAUSIBLE]
+        return found if sizes and min(sizes) >= _LARGE else None
+
+    def _at(self, pixels: Array, scales: list[float]) -> list[Detection]:
         rows = np.vstack([self._rows(pixels, scale) for scale in scales])
         rows = rows[np.argsort(-rows[:, 4])[:5000]]
         kept = cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), self.THRESHOLD, 0.3)

@@ -5,10 +5,13 @@ import torch
 from identification.vision.errors import VisionError
 
 
+def best() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def resolve(name: str) -> torch.device:
     """`auto` is CUDA when present. Asking for CUDA without it is an error, not a slow run."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+    name = best() if name == "auto" else name
     if name.startswith("cuda") and not torch.cuda.is_available():
         raise VisionError("CUDA was asked for, but PyTorch finds no CUDA device on this machine.")
     return torch.device(name)
@@ -21,3 +24,8 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     else:
         fast = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast(device.type, torch.bfloat16, enabled=fast)
+
+
+def half_precision(device: torch.device) -> torch.autocast:
+    """For serving on a GPU."""
+    return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")

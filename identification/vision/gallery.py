@@ -11,7 +11,6 @@ from identification.vision import starnet
 from identification.vision.calibration import Calibration
 from identification.vision.cover import VIEWS, Cover
 from identification.vision.points import Array
-from identification.vision.recognition import DIMENSIONS
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -22,7 +21,7 @@ class Template:
 
     points: Array
     cover: Cover
-    vectors: Array | None = None  # (view, 128); a probe's unneeded views are zero
+    vectors: Array | None = None  # (view, D); a probe's unneeded views are zero
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Gallery(Generic[Key]):
         self._rows: dict[Key, set[int]] = defaultdict(set)
         self._angles = np.zeros((16, len(starnet.RAYS)), np.float32)
         self._covers = np.zeros(16, np.int8)
-        self._vectors = [np.zeros((16, DIMENSIONS), np.float32) for _ in VIEWS]
+        self._vectors: list[Array] = []  # for each view, once their length is known
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -61,8 +60,10 @@ class Gallery(Generic[Key]):
             )
         self._angles[row], self._covers[row] = starnet.angles(template.points), template.cover
         if template.vectors is not None:
+            shape = len(self._covers), template.vectors.shape[1]
+            self._vectors = self._vectors or [np.zeros(shape, np.float32) for _ in VIEWS]
             for view, vectors in zip(VIEWS, self._vectors, strict=True):
-                vectors[row] = self.calibration.project(template.vectors, view)
+                vectors[row] = self.calibration.project(template.vectors, template.cover, view)
         self._rows[subject].add(row)
         self._keys.append((subject, photo))
 
@@ -94,7 +95,8 @@ class Gallery(Generic[Key]):
             view = probe.cover | cover
             # Plain photos come first and are the bulk: scoring every row beats copying theirs.
             rows = np.flatnonzero(self._covers[: len(self)] == cover) if cover else slice(len(self))
-            cosines = self._vectors[view][rows] @ self.calibration.project(probe.vectors, view)
+            wanted = self.calibration.project(probe.vectors, probe.cover, view)
+            cosines = self._vectors[view][rows] @ wanted.astype(np.float32)
             scores[rows] = self.calibration.score(cosines, probe.cover, cover)
         return scores
 

@@ -2,6 +2,9 @@
 
 import io
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -27,12 +30,47 @@ Source = str | Path | IO[bytes]
 
 def read(source: Source) -> Array:
     """Decode a photo to upright RGB of shape (height, width, 3)."""
+    with _opened(source) as image:
+        return _upright(image)
+
+
+@dataclass(frozen=True)
+class Glance:
+    """A photo reduced by a whole factor, which in a JPEG spares most of the decoding."""
+
+    pixels: Array
+    factor: int
+    size: tuple[int, int]  # the upright original's width and height
+    whole: Callable[[], Array]
+
+
+def glance(data: bytes, least: int) -> Glance:
+    """Reduced by up to eight, but not below a longer side of `least`."""
+    with _opened(io.BytesIO(data)) as image:
+        size = image.size
+        factor = next((n for n in (8, 4, 2) if max(size) >= n * least and min(size) >= 64), 1)
+        image.draft(None, (size[0] // factor, size[1] // factor))
+        if image.size == size:
+            whole = _upright(image)
+            pixels = np.asarray(Image.fromarray(whole).reduce(factor)) if factor > 1 else whole
+            return Glance(pixels, factor, (whole.shape[1], whole.shape[0]), lambda: whole)
+        drafted, pixels = image.size, _upright(image)
+        upright = size if pixels.shape[1::-1] == drafted else (size[1], size[0])
+        return Glance(pixels, factor, upright, lambda: read(io.BytesIO(data)))
+
+
+def _upright(image: Image.Image) -> Array:
+    ImageOps.exif_transpose(image, in_place=True)
+    return _rgb(image)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[Image.Image]:
     try:
         with Image.open(source, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ImageError(_TOO_MANY_PIXELS)
-            ImageOps.exif_transpose(image, in_place=True)
-            return _rgb(image)
+            yield image
     except UnidentifiedImageError:
         raise ImageError("Not an image.") from None
     except Image.DecompressionBombError:

@@ -12,7 +12,7 @@ from identification.vision.crops import Frame
 from identification.vision.networks import export, files
 from identification.vision.points import MIRROR, Array
 
-_BATCH = 8
+_BATCH = {"cpu": 8, "cuda": 64}
 _ROUGH_PASSES = 2  # at most; one serves unless the detector was far off
 _COMPILED: dict[str, runtime.Session] = {}  # the last few, by digest
 
@@ -44,14 +44,15 @@ class Locator:
 
     @torch.inference_mode()
     def _run_in_torch(self, images: Array) -> dict[str, Array]:
-        outputs = self._served(torch.from_numpy(images).to(self.device).permute(0, 3, 1, 2).float())
-        return {
-            name: x.cpu().numpy() for name, x in zip(self._served.outputs, outputs, strict=True)
-        }
+        pixels = torch.from_numpy(images).to(self.device).permute(0, 3, 1, 2).float()
+        with devices.half_precision(self.device):
+            outputs = zip(self._served.outputs, self._served(pixels), strict=True)
+        return {name: x.float().cpu().numpy() for name, x in outputs}
 
     def run(self, images: Array) -> dict[str, Array]:
         """The network's outputs by name for crops (N, size, size, 3)."""
-        parts = [self._run(images[at : at + _BATCH]) for at in range(0, len(images), _BATCH)]
+        batch = _BATCH[self.device.type]
+        parts = [self._run(images[at : at + batch]) for at in range(0, len(images), batch)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def heatmaps(self, images: Array) -> Array | None:

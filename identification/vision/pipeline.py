@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Generic
 
 import numpy as np
 
-from identification.vision import decisions, detection, quality, recognition
+from identification.vision import calibration, decisions, detection, quality, recognition
 from identification.vision.cover import VIEWS, Cover
 from identification.vision.crops import Frame
 from identification.vision.decisions import Decision, Method
-from identification.vision.detection import Detection
+from identification.vision.detection import PLAUSIBLE, Detection
 from identification.vision.errors import ImageError
 from identification.vision.faces import Face, Track
 from identification.vision.gallery import Candidate, Gallery, Key, Template
@@ -22,7 +22,6 @@ if TYPE_CHECKING:  # importing it loads PyTorch
     from identification.vision.keypoints import Locator
 
 MAX_FACES = 300
-PLAUSIBLE = 0.3  # the confidence below which a detection is only a hint
 _HINTS = 4  # that are followed up in a photo
 # The more confident the detector, the more doubt the compact network may have. On validation faces
 # in heavy disguise its doubt is 0.03 to 0.045; on things that are no face, 0.04 to 0.2.
@@ -49,11 +48,17 @@ class Pipeline:
             if models and not viola_jones
             else detection.ViolaJones()
         )
-        self.recogniser = recognition.Recogniser(models.recogniser) if models else None
+        self.recogniser = (
+            recognition.Recogniser(models.recogniser, str(locator.device)) if models else None
+        )
 
-    def faces(self, pixels: Array) -> list[Face]:
-        """Every face, the main one first."""
-        found = self.detector(pixels)
+    def supplied_calibration(self) -> calibration.Calibration:
+        described = self.recogniser.description if self.recogniser else None
+        return calibration.supplied(self.locator.digest, described)
+
+    def faces(self, pixels: Array, found: list[Detection] | None = None) -> list[Face]:
+        """Every face, the main one first. `found` is the detector's answer, if it has run."""
+        found = self.detector(pixels) if found is None else found
         plausible = [one for one in found if one.confidence >= PLAUSIBLE]
         if len(plausible) > MAX_FACES:
             raise ImageError(f"The photo has more than {MAX_FACES} faces. Crop it into parts.")
@@ -90,30 +95,33 @@ class Pipeline:
         return self.describe(track_of(pixels, face), VIEWS)
 
     def describe(self, track: Track, views: Sequence[Cover]) -> Template:
-        face = track.face
-        if self.recogniser is None or not views:
-            return Template(face.points, face.cover)
-        vectors = np.zeros((len(VIEWS), recognition.DIMENSIONS), np.float32)
-        each = [self.recogniser(aligned, views) for aligned in track.aligned]
-        vectors[[int(view) for view in views]] = recognition.unit(np.mean(each, axis=0))
-        return Template(face.points, face.cover, vectors)
+        vectors = (
+            self.recogniser([(track.aligned, views)])[0] if self.recogniser and views else None
+        )
+        return Template(track.face.points, track.face.cover, vectors)
 
     def identify(
-        self, track: Track, gallery: Gallery[Key], method: Method, top: int
-    ) -> Result[Key]:
-        face = track.face
-        if method == Method.STAR_NET:
-            candidates = gallery.rank(self.describe(track, views=()), top)
-            return Result(face, Decision.REVIEW, decisions.STAR_NET_REASON, candidates)
-        candidates = gallery.rank(self.describe(track, gallery.views_for(face.cover)), max(top, 2))
-        decision, reason = decisions.decide(
-            [candidate.score for candidate in candidates],
-            gallery.calibration,
-            len(gallery),
-            face.cover,
-            quality.faults(face.points, track.aligned[0]),
-        )
-        return Result(face, decision, reason, candidates[:top])
+        self, tracks: Sequence[Track], gallery: Gallery[Key], method: Method, top: int
+    ) -> list[Result[Key]]:
+        """All the faces go through the recogniser as one batch."""
+        if method == Method.STAR_NET or not (self.recogniser and tracks):
+            ranked = [(one.face, gallery.rank(self.describe(one, ()), top)) for one in tracks]
+            reason = decisions.STAR_NET_REASON
+            return [Result(face, Decision.REVIEW, reason, best) for face, best in ranked]
+        described = self.recogniser([(t.aligned, gallery.views_for(t.face.cover)) for t in tracks])
+        results = []
+        for track, vectors in zip(tracks, described, strict=True):
+            face = track.face
+            candidates = gallery.rank(Template(face.points, face.cover, vectors), max(top, 2))
+            decision, reason = decisions.decide(
+                [candidate.score for candidate in candidates],
+                gallery.calibration,
+                len(gallery),
+                face.cover,
+                quality.faults(face.points, track.aligned[0]),
+            )
+            results.append(Result(face, decision, reason, candidates[:top]))
+        return results
 
 
 def _may_be_another(hint: Detection, faces: list[Face]) -> bool:

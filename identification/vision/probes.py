@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from identification.vision import clips, recognition
+from identification.vision import clips, detection, images, recognition
 from identification.vision.faces import Face, Track
 from identification.vision.pipeline import Pipeline, track_of
 from identification.vision.points import Array
@@ -21,6 +21,12 @@ class Probe:
     shown: dict[int, Array]  # the frames that the tracks refer to
     tracks: list[Track]
     length: int = 1  # frames looked at
+    original: tuple[int, int] | None = None  # its width and height, if it is shown reduced
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the picture that the faces' coordinates refer to."""
+        return self.original or (self.pixels.shape[1], self.pixels.shape[0])
 
     @property
     def pixels(self) -> Array:
@@ -50,7 +56,20 @@ class _Sighting:
 
 
 def read(pipeline: Pipeline, files: Sequence[bytes]) -> Probe:
-    return of_frames(pipeline, clips.read(files))
+    if len(files) > 1 or clips.is_video(files[0]):
+        return of_frames(pipeline, clips.read(files))
+    glance = images.glance(files[0], detection.GLANCE)
+    return _close_up(pipeline, glance) or of_frames(pipeline, [glance.whole()])
+
+
+def _close_up(pipeline: Pipeline, glance: images.Glance) -> Probe | None:
+    """A large photo of large faces need not be decoded or searched in full."""
+    if glance.factor == 1 or not isinstance(pipeline.detector, detection.YuNet):
+        return None
+    found = pipeline.detector.close_up(glance.pixels)
+    faces = pipeline.faces(glance.pixels, found) if found else []
+    tracks = [replace(track_of(glance.pixels, one), face=one.moved(glance.factor)) for one in faces]
+    return Probe({0: glance.pixels}, tracks, original=glance.size) if tracks else None
 
 
 def of_frames(pipeline: Pipeline, frames: Sequence[Array]) -> Probe:

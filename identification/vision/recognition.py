@@ -1,17 +1,21 @@
-"""Aligning a face by its keypoints, and describing it with SFace."""
+"""Aligning a face by its keypoints, and describing it with the recogniser."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import product
 
 import cv2
 import numpy as np
 
 from identification.vision import crops, runtime
-from identification.vision.cover import Cover
+from identification.vision.calibration import unit
+from identification.vision.cover import VIEWS, Cover
+from identification.vision.descriptions import Description
+from identification.vision.errors import ModelError
 from identification.vision.points import Array
 
 SIZE = 112
-DIMENSIONS = 128
+_BATCH = 64
 _FIVE = [5, 8, 10, 11, 13]
 # Where ArcFace-style recognisers expect the eye centres, the nose and the lip corners.
 _TEMPLATE = np.array(
@@ -41,24 +45,52 @@ def painted(aligned: Array, view: Cover) -> Array:
     return aligned
 
 
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9))
+@lru_cache(maxsize=2)
+def _network(description: Description, device: str) -> Callable[[Array], dict[str, Array]]:
+    graph, mean, scale = description.file.read_bytes(), description.mean, description.scale
+    if device != "cpu":
+        from identification.vision.networks import onnx_graph  # which loads PyTorch
+
+        if onnx_graph.runs(graph):
+            return onnx_graph.Session(graph, device, mean, scale)
+    return runtime.Session(graph, SIZE, mean, scale)
 
 
 class Recogniser:
-    def __init__(self, path: Path) -> None:
-        self._session = runtime.Session(path.read_bytes(), SIZE)
+    def __init__(self, description: Description, device: str = "cpu") -> None:
+        self.description = description
+        try:
+            self._run = _network(description, device)
+            self.embed(np.zeros((1, SIZE, SIZE, 3), np.uint8))
+        except Exception as error:  # each library in the way has errors of its own
+            raise ModelError(
+                f"{description.file.name} is not an ONNX network that turns a face of "
+                f"(N, 3, {SIZE}, {SIZE}) into one vector."
+            ) from error
 
     def embed(self, faces: Array) -> Array:
-        return unit(self._session(faces)["fc1"])
+        """Unit vectors for aligned RGB faces."""
+        faces = faces[..., ::-1] if self.description.channels == "bgr" else faces
+        parts = []
+        for at in range(0, len(faces), _BATCH):
+            (vectors,) = self._run(faces[at : at + _BATCH]).values()
+            parts.append(vectors.reshape(len(vectors), -1))
+        return unit(np.concatenate(parts))
 
-    def __call__(self, aligned: Array, views: Sequence[Cover]) -> Array:
-        """A unit vector for each view, averaged with that of its mirror image.
+    def __call__(self, wanted: Sequence[tuple[Sequence[Array], Sequence[Cover]]]) -> Array:
+        """Templates (N, 4, D) for N pairs of a face's aligned crops and the views to fill.
 
-        A plain probe against plain photos needs one view, and gains nothing from the mirror.
+        The whole face is averaged with its mirror image. A painted view gains nothing from that,
+        and nor does a plain probe against plain photos, which needs one view.
         """
-        faces = np.stack([painted(aligned, view) for view in views])
-        if len(views) == 1:
-            return self.embed(faces)
-        vectors = self.embed(np.concatenate([faces, faces[:, :, ::-1]]))
-        return unit(vectors[: len(views)] + vectors[len(views) :])
+        places, faces = [], []
+        for number, (aligned, views) in enumerate(wanted):
+            for crop, view in product(aligned, views):
+                face = painted(crop, view)
+                both = [face, face[:, ::-1]] if len(views) > 1 and not view else [face]
+                faces += both
+                places += [(number, int(view))] * len(both)
+        vectors = self.embed(np.stack(faces))
+        sums = np.zeros((len(wanted), len(VIEWS), vectors.shape[1]), np.float32)
+        np.add.at(sums, tuple(np.transpose(places)), vectors)
+        return unit(sums)

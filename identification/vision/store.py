@@ -1,10 +1,10 @@
-"""The two OpenCV Zoo models: from a folder if one is named, else from Hugging Face."""
+"""The detector and the recogniser: from a folder if one is named, else from Hugging Face."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
-from identification.vision import cards
+from identification.vision import calibration, cards, descriptions
+from identification.vision.descriptions import Description
 from identification.vision.errors import ModelError
 
 
@@ -25,7 +25,7 @@ SFACE = Published(
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
 )
-HOW_TO_GET = (
+_HOW_TO_GET = (
     "Connect this machine to huggingface.co, or put "
     + " and ".join(f"{model.filename} (from {model.repository})" for model in (YUNET, SFACE))
     + " in a folder and name it in DFI_MODEL_DIR."
@@ -35,12 +35,25 @@ HOW_TO_GET = (
 @dataclass(frozen=True)
 class Models:
     detector: Path
-    recogniser: Path
+    recogniser: Description
 
 
-def find(folder: Path | None, *, download: bool = False) -> Models:
-    """Both files, checked by hash. With a folder, the network is never used."""
-    return Models(_find(YUNET, folder, download), _find(SFACE, folder, download))
+def find(folder: Path | None, other: Path | None = None, *, download: bool = False) -> Models:
+    """YuNet and SFace, checked by hash. With a folder, the network is never used.
+
+    `other` describes a recogniser to use in place of SFace.
+    """
+    described = descriptions.read(other) if other else None
+    try:
+        return Models(
+            _find(YUNET, folder, download),
+            described
+            or Description(
+                _find(SFACE, folder, download), SFACE.sha256, calibration=calibration.SHIPPED
+            ),
+        )
+    except ModelError as error:
+        raise ModelError(f"{error} {_HOW_TO_GET}") from error
 
 
 def _find(model: Published, folder: Path | None, download: bool) -> Path:
@@ -75,10 +88,4 @@ def _download(model: Published, again: bool) -> Path:
 
 
 def _intact(path: Path, model: Published) -> bool:
-    status = path.stat()
-    return _digest(path, status.st_mtime_ns, status.st_size) == model.sha256
-
-
-@lru_cache(maxsize=8)
-def _digest(path: Path, _modified: int, _size: int) -> str:
-    return cards.digest(path)
+    return cards.digest(path) == model.sha256

@@ -16,7 +16,6 @@ from dfi_web.jobs.runner import Claim
 from identification.models import Enrolment, Outcome, Photo, Subject
 from identification.models.marks import as_array, marks
 from identification.vision import crops, detection, gallery, images, parallel, quality, recognition
-from identification.vision.calibration import MATCH_TARGET
 from identification.vision.cover import Cover
 from identification.vision.errors import ImageError
 from identification.vision.faces import NO_FACE, Face
@@ -169,7 +168,7 @@ def _resembles(loaded: warm.Loaded, subject: Subject, seen: _Seen) -> int | None
     if seen.template is None or seen.template.vectors is None:
         return None
     everyone = loaded.gallery()
-    threshold = loaded.calibration.threshold(MATCH_TARGET, len(everyone))
+    threshold = loaded.calibration.match_threshold(len(everyone))
     best = everyone.rank(seen.template, 2)
     return next(
         (one.subject for one in best if one.subject != subject.pk and one.score >= threshold), None

@@ -57,12 +57,9 @@ def search(claim: Claim, loaded: warm.Loaded, scope: int | None, top: int) -> No
         else:
             probe, jpeg = seen
             row.image, row.frames = ContentFile(jpeg, "probe"), probe.length
-            row.height, row.width = probe.pixels.shape[:2]
+            row.width, row.height = probe.size
             with warm.lock:
-                enrolled = loaded.gallery(scope)
-                results = [
-                    loaded.pipeline.identify(one, enrolled, method, top) for one in probe.tracks
-                ]
+                results = loaded.pipeline.identify(probe.tracks, loaded.gallery(scope), method, top)
             row.error = "" if results else NO_FACE
         with claim.writing():
             loaded.confirm()
@@ -112,7 +109,7 @@ def compare(claim: Claim, loaded: warm.Loaded) -> dict[str, Any]:
     alone: gallery.Gallery[int] = gallery.Gallery(loaded.calibration)
     alone.add(0, 0, loaded.pipeline.describe(pair[0].tracks[0], VIEWS))
     method, notice = method_for(loaded, Method.APPEARANCE)
-    result = loaded.pipeline.identify(pair[1].tracks[0], alone, method, 1)
+    (result,) = loaded.pipeline.identify(pair[1].tracks[:1], alone, method, 1)
     best = result.candidates[0]
     figures = {"score": round(best.score, 4), "tau": round(best.tau, 4)}
     return {

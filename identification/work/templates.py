@@ -57,13 +57,16 @@ def retemplate(claim: Claim, loaded: warm.Loaded, pk: int) -> None:
 
 
 def refresh(claim: Claim) -> None:
-    """Re-index for a recogniser that has arrived, or for the model that an upgrade has brought."""
+    """Re-index for a recogniser that is new here, or for the model that an upgrade has brought."""
     index = serving.current().index
     if serving.outdated(index):
         reindex(claim, serving.register(None, cards.SHIPPED, shipped=True), None, "")
-    else:
-        kept = warm.calibration_for(index) if index.calibration else None
+    elif (kept := warm.stored_calibration(index)) and (
+        kept.recogniser == serving.available_recogniser()
+    ):
         reindex(claim, index.model, kept, index.calibration_note)
+    else:
+        reindex(claim, index.model, None, "")
 
 
 def reindex(claim: Claim, model: ModelVersion, calibration: Calibration | None, note: str) -> None:
@@ -112,6 +115,8 @@ def _switch(claim: Claim, index: Index) -> bool:
                 **{name: Subquery(own.values(name)) for name in ("points", "hidden")}
             )
             service.previous = service.previous if old.model == index.model else old.model
+            # A raised threshold stays raised; the evidence for a lowered one is the old model's.
+            Index.objects.filter(pk=index.pk).update(margin=max(0, old.margin))
             service.index = index
             service.save()
             old.delete()

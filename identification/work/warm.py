@@ -4,18 +4,19 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 from django.conf import settings
-from django.db import connection
+from django.db import Error, connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from dfi_web import storage
 from identification.models import Index, Revision, Service, Subject, Template
 from identification.services import serving
-from identification.vision import calibration, store
+from identification.vision import calibration
 from identification.vision.calibration import Calibration
 from identification.vision.cover import VIEWS
 from identification.vision.gallery import Gallery
@@ -36,12 +37,12 @@ def pipeline_for(index: Index) -> Pipeline:
     with storage.local_copy(index.model.file) as path:
         locator = Locator(path, settings.DEVICE)
     usable = index.recogniser and index.recogniser == serving.available_recogniser()
-    return Pipeline(locator, store.find(settings.MODEL_DIR) if usable else None)
+    return Pipeline(locator, serving.models() if usable else None)
 
 
-def calibration_for(index: Index) -> Calibration:
+def stored_calibration(index: Index) -> Calibration | None:
     if not index.calibration:
-        return calibration.shipped_for(index.model.sha256, index.recogniser)
+        return None
     with storage.local_copy(index.calibration) as path:
         return calibration.read(path)
 
@@ -52,7 +53,7 @@ class Loaded:
     def __init__(self, service: Service) -> None:
         self.index = service.index
         self.pipeline = pipeline_for(self.index)
-        self.calibration = calibration_for(self.index)
+        self.calibration = stored_calibration(self.index) or self.pipeline.supplied_calibration()
         self._scopes: dict[int | None, Gallery[int]] = {}
         self._revision, self._synced = service.revision, timezone.now()
 
@@ -63,6 +64,7 @@ class Loaded:
             self._scopes[scope] = self._fill(
                 Gallery(self.calibration), scope, Subject.objects.all()
             )
+        self._scopes[scope].calibration = self.calibration
         return self._scopes[scope]
 
     def sync(self) -> None:
@@ -119,20 +121,21 @@ def current(*, compiled: bool = True) -> Loaded:
         if (
             _loaded is None
             or not _same(_loaded.index, service.index)
-            or _recogniser_is_back(_loaded)
+            or _recogniser_has_changed(_loaded)
         ):
             _loaded = None  # free the old one first
             _loaded = Loaded(service)
             if compiled:
                 _loaded.pipeline.locator.compile()
+        _loaded.calibration = replace(_loaded.calibration, margin=service.index.margin)
         return _loaded
 
 
-def _recogniser_is_back(loaded: Loaded) -> bool:
-    wanted = loaded.index.recogniser
-    return (
-        bool(wanted) and not loaded.pipeline.recogniser and wanted == serving.available_recogniser()
-    )
+def _recogniser_has_changed(loaded: Loaded) -> bool:
+    """It is back, or another has been named. One that has only gone missing is kept."""
+    available = serving.available_recogniser()
+    wanted = available == loaded.index.recogniser
+    return bool(available) and wanted != bool(loaded.pipeline.recogniser)
 
 
 def until_fresh(work: Callable[[Loaded], Value]) -> Value:
@@ -154,8 +157,8 @@ def watch() -> None:
                 with lock:
                     if _loaded:
                         _loaded.sync()
-            except Exception:
-                logger.exception("Could not refresh the gallery")
+            except Error as error:
+                logger.warning("Could not refresh the gallery: %s", error)
                 connection.close()
 
     threading.Thread(target=repeat, daemon=True).start()

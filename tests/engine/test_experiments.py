@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from identification.vision import calibration
+from identification.vision.calibration import unit
 from identification.vision.cover import VIEWS
-from identification.vision.recognition import unit
 from tests import photos
 from tests.settings import ZOO
-from training.engine import calibrating, charts, disguises, pooling, scenes, studies
+from training.engine import calibrating, charts, disguises, outcomes, pooling, scenes, studies
 from training.engine.formats import folder
 from training.engine.labelling import Portrait
 from training.engine.recipes import TrainingError
@@ -26,11 +26,11 @@ from training.engine.recipes import TrainingError
 def test_five_way_is_the_average_over_all_choices_of_four_others(strangers, beaten):
     beaten = min(beaten, strangers)
     wins = [min(four) >= beaten for four in itertools.combinations(range(strangers), 4)]
-    assert studies.five_way(beaten, strangers) == pytest.approx(np.mean(wins))
+    assert outcomes.five_way(beaten, strangers) == pytest.approx(np.mean(wins))
 
 
 def test_wilsons_interval():
-    assert studies.interval(81, 263) == pytest.approx((25.53, 36.62), abs=0.01)
+    assert outcomes.interval(81, 263) == pytest.approx((25.53, 36.62), abs=0.01)
 
 
 def test_a_probe_is_never_its_own_gallery_photo():
@@ -85,8 +85,9 @@ def test_a_fitted_threshold_holds_on_other_strangers():
     def strangers(count):
         return unit(rng.normal(0.3, np.linspace(0.2, 2, 128), (count, 4, 128)))
 
-    fitted = calibrating.from_vectors(np.arange(1600), np.arange(1600) % 4, strangers(1600))
-    probes, enrolled = (fitted.project(strangers(count), VIEWS[1]) for count in (4000, 300))
+    fitted = calibrating.from_vectors(np.arange(2400) // 4, np.arange(2400) % 4, strangers(2400))
+    probes = fitted.project(strangers(4000), VIEWS[1], VIEWS[1])
+    enrolled = fitted.project(strangers(300), VIEWS[0], VIEWS[1])
     best = fitted.score(probes @ enrolled.T, VIEWS[1], VIEWS[0]).max(axis=1)
     assert 0.003 < (best > fitted.threshold(0.05, 300)).mean() < 0.07
     assert (best > fitted.threshold(calibration.MATCH_TARGET, 300)).mean() <= 0.005
@@ -153,3 +154,12 @@ def test_reproduce_writes_a_report_and_resumes(tmp_path, settings):
     assert (out / "spatialnet.json").stat().st_mtime_ns == trained
     with pytest.raises(TrainingError, match="another budget"):
         call_command(*arguments, "--width", "0.5")
+
+
+@pytest.mark.parametrize(("probes", "lowered"), [(100, False), (2000, True)])
+def test_only_enough_probes_can_lower_the_threshold(probes, lowered):
+    shipped = calibration.read(calibration.SHIPPED)
+    easy = [outcomes.Outcome(0, 0.9, score) for score in np.linspace(0, 0.2, probes)]
+    offer = studies._offers([easy], shipped, 500, probes)[1]
+    assert (offer["threshold"] < shipped.match_threshold(500)) == offer["enough"] == lowered
+    assert outcomes.errors(easy, offer["threshold"])[1] <= offer["target"] * probes

@@ -4,19 +4,19 @@ import os
 import re
 import shutil
 import signal
-import socket
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
 from tests import photos
+from tests.server.servers import free_port, until
 from tests.settings import ZOO
 
 DFI = str(Path(sys.executable).with_name("dfi"))
@@ -24,26 +24,12 @@ PASSWORD = "a long enough password"
 expect.set_options(timeout=60_000)
 
 
-def until(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "Timed out."
-        time.sleep(0.1)
-    return value
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def environment(folder, **changes):
     """No site, models or hub cache but those that the test sets up."""
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("DFI_", "DJANGO_", "PYTHON"))
+        if not name.startswith(("AWS_", "DFI_", "DJANGO_", "PYTHON"))
     }
     own = {
         "DFI_DATA_DIR": str(folder / "data"),
@@ -66,9 +52,12 @@ def run(folder, *arguments, command=DFI, **changes):
 
 
 class Site:
-    def __init__(self, folder, command=(DFI, "serve", "--port", "0"), cwd=None, **changes):
+    def __init__(
+        self, folder, command=(DFI, "serve", "--port", "0"), cwd=None, wait=True, **changes
+    ):
         folder.mkdir(exist_ok=True)
         self.folder, self.log, self.api = folder, folder / "serve.log", requests.Session()
+        self.settings = changes
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command,
@@ -78,9 +67,14 @@ class Site:
                 stderr=log,
                 start_new_session=True,
             )
+        if wait:
+            self.started()
+
+    def started(self):
         until(lambda: "DFI is running" in self.output or self.process.poll() is not None)
         assert self.process.poll() is None, self.output
-        self.url = re.search(r"http://127.0.0.1:\d+", self.output)[0]
+        self.url = "".join(re.findall(r"running at (http://127.0.0.1:\d+)", self.output))
+        return self
 
     @property
     def output(self):
@@ -136,8 +130,12 @@ class Site:
         return self.call(f"searches/?job={job['id']}")["results"][0]
 
     def query(self, sql):
-        with closing(sqlite3.connect(self.folder / "data/dfi.sqlite3", 30)) as database:
-            return database.execute(sql).fetchall()
+        url, file = self.settings.get("DFI_DATABASE_URL"), self.folder / "data/dfi.sqlite3"
+        with closing(psycopg.connect(url) if url else sqlite3.connect(file, 30)) as database:
+            rows = database.execute(sql)
+            found = rows.fetchall() if rows.description else []
+            database.commit()
+            return found
 
     def processes(self):
         """Every process with this site's data folder, by its command line."""
@@ -155,19 +153,29 @@ class Site:
                 continue
         return found
 
+    def worker(self, queue):
+        ending = f"--supervised --queue {queue}"
+        return next(pid for pid, line in self.processes().items() if line.endswith(ending))
+
     def kill_worker(self, queue):
-        os.kill(
-            next(
-                pid for pid, line in self.processes().items() if line.endswith(f"--queue {queue}")
-            ),
-            signal.SIGKILL,
-        )
+        os.kill(self.worker(queue), signal.SIGKILL)
+
+    def import_london(self, people, **fields):
+        paths = sorted(photos.DATA.glob("london/people/*/neutral.jpg"))[people]
+        archive = photos.zipped({f"{path.parent.name}/a.jpg": path.read_bytes() for path in paths})
+        files = {"archive": photos.upload(archive)}
+        return self.call("import/", files, consent_purpose="Tests", wait=0, **fields)
 
     def stop(self):
         """As Ctrl-C does."""
         if self.process.poll() is None:
             os.killpg(self.process.pid, signal.SIGINT)
         self.process.wait(30)
+
+
+def best(search):
+    (face,) = search["faces"]
+    return face["decision"], face["candidates"][0]["subject"], face["candidates"][0]["score"]
 
 
 @pytest.fixture

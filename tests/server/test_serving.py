@@ -9,15 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests import photos
-from tests.engine.test_formats import sheet
-from tests.server.conftest import free_port, run, until
+from tests.server.conftest import best, run, until
 
 pytestmark = [pytest.mark.server, pytest.mark.shared]
-
-
-def best(search):
-    (face,) = search["faces"]
-    return face["decision"], face["candidates"][0]["subject"], face["candidates"][0]["score"]
 
 
 def test_make_run_with_no_hub_and_no_models_uses_star_net_says_so_and_stops_cleanly(start):
@@ -54,48 +48,6 @@ def test_a_killed_site_leaves_no_worker_and_keeps_its_key_and_its_jobs(start):
     assert (site.folder / "data/secret_key").read_text() == key
 
 
-@pytest.mark.training
-def test_a_run_whose_worker_is_killed_resumes_once_and_searches_go_on(start, samples):
-    site = start().sign_up()
-    site.enrol("Astronaut", photos.astronaut())
-    files = {"a.jpg": photos.astronaut(), "points.csv": sheet({"a.jpg": samples[0].points})}
-    dataset = site.call(
-        "datasets/import/", {"archive": photos.upload(photos.zipped(files))}, wait=60
-    )
-    launched = site.call(
-        "runs/", dataset=dataset["id"], recipe="fine-tune", start_from=1, minutes=0.25, epochs=9000
-    )
-    history = until(lambda: site.call(f"runs/{launched['id']}/")["history"])
-    assert best(site.identify(photos.retaken(photos.astronaut())))[:2] == ("match", "Astronaut")
-    site.kill_worker("train")
-    assert site.finished(launched["job"])["state"] == "done"
-    ended = site.call(f"runs/{launched['id']}/")
-    (resumed_at,) = re.findall(r"Resumed from the checkpoint at epoch ([\d.]+)", ended["log"])
-    assert float(resumed_at) >= history[-1]["epoch"]
-    assert ended["history"][: len(history)] == history
-    assert site.query("select claims, crashes from jobs_job where task = 'training.run'") == [
-        (2, 1)
-    ]
-
-
-def test_an_import_whose_worker_is_killed_enrols_each_photo_once(start):
-    site = start().sign_up()
-    archive = photos.zipped(
-        {
-            f"{path.parent.name}/a.jpg": path.read_bytes()
-            for path in sorted(photos.DATA.glob("london/people/*/neutral.jpg"))[:40]
-        }
-    )
-    job = site.call("import/", {"archive": photos.upload(archive)}, consent_purpose="Tests", wait=0)
-    until(lambda: site.call("photos/")["count"])
-    site.kill_worker("batch")
-    assert site.finished(job)["state"] == "done"
-    rows = site.call(f"enrolments/?job={job['id']}")["results"]
-    assert len(rows) == 40
-    assert {row["state"] for row in rows} <= {"enrolled", "looks_like_another"}
-    assert site.call("photos/")["count"] == sum(row["state"] == "enrolled" for row in rows)
-
-
 def test_a_backup_of_a_running_site_restores_to_the_same_results(start, tmp_path):
     site = start().sign_up()
     site.enrol("Astronaut", photos.astronaut())
@@ -119,23 +71,6 @@ def test_a_backup_of_a_running_site_restores_to_the_same_results(start, tmp_path
         assert restored.call(path) == site.call(path)
     assert best(restored.identify(photos.retaken(photos.admiral()))) == best(before)
     assert restored.enrol("New", photos.london(1)) == 3
-
-
-def test_the_site_runs_on_redis(start, tmp_path):
-    port = free_port()
-    with subprocess.Popen(
-        ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""],
-        cwd=tmp_path,
-        stdout=subprocess.DEVNULL,
-    ) as redis:
-        try:
-            site = start(DFI_BROKER_URL=f"redis://127.0.0.1:{port}/0").sign_up()
-            site.enrol("Astronaut", photos.astronaut())
-            assert best(site.identify(photos.astronaut()))[0] == "match"
-            assert not (tmp_path / "data/broker.sqlite3").exists()
-            site.stop()
-        finally:
-            redis.terminate()
 
 
 def test_the_curl_examples_of_the_docs_work(start, tmp_path):

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.access
 
 # The least role that may read, and the least that may write.
 RULES = {
-    ("anyone", "anyone"): "login setup",
+    ("anyone", "anyone"): "login setup alive ready",
     ("viewer", "viewer"): """logout account password token-revoke job-progress job-cancel subjects
         searches searches-csv search search-image search-overlay candidate photo-image
         api:schema api:reference api:password api:job-* api:token-*""",
@@ -28,8 +28,13 @@ RULES = {
         galleries gallery-* api:enrolment-* api:subject-export""",
     ("trainer", "trainer"): """datasets dataset dataset-* image image-* runs run run-* evaluations
         evaluation evaluation-* studies study study-* models model model-* api:dataset-* api:image-*
-        api:run-* api:evaluation-* api:study-* api:modelversion-*""",
-    ("administrator", "administrator"): "users user user-new audit api:user-* api:event-*",
+        api:run-* api:evaluation-* api:study-(?!threshold)* api:modelversion-*""",
+    ("trainer", "administrator"): "api:study-threshold",
+    (
+        "administrator",
+        "administrator",
+    ): """users user user-new audit threshold workers
+        api:user-* api:event-* api:workers""",
 }
 
 

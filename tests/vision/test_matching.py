@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from identification.vision import calibration, cards, store
+from identification.vision.calibration import unit
 from identification.vision.cover import VIEWS, Cover
 from identification.vision.decisions import decide
+from identification.vision.descriptions import Description
 from identification.vision.gallery import Gallery, Template
 from identification.vision.points import HEAD
-from identification.vision.recognition import unit
 
 SHIPPED = calibration.read(calibration.SHIPPED)
 
@@ -40,7 +41,8 @@ def test_after_any_adding_and_removing_a_gallery_ranks_as_one_photo_at_a_time_wo
     def score(one):
         view = one.cover | cover
         return SHIPPED.score(
-            SHIPPED.project(one.vectors, view) @ SHIPPED.project(probe.vectors, view),
+            SHIPPED.project(one.vectors, one.cover, view)
+            @ SHIPPED.project(probe.vectors, cover, view),
             cover,
             one.cover,
         )
@@ -70,8 +72,10 @@ def test_star_net_scores_are_minus_tau():
 
 def test_the_shipped_calibration_belongs_to_the_shipped_model_alone():
     assert cards.SHIPPED.stat().st_size <= 8_000_000
-    assert calibration.shipped_for(cards.shipped_digest(), store.SFACE.sha256).tails is not None
-    assert calibration.shipped_for("another", store.SFACE.sha256).threshold(0.002, 10) == math.inf
+    sface = Description(cards.SHIPPED, store.SFACE.sha256, calibration=calibration.SHIPPED)
+    assert calibration.supplied(cards.shipped_digest(), sface).tails is not None
+    for pair in (("other", sface), (cards.shipped_digest(), replace(sface, identity="other"))):
+        assert calibration.supplied(*pair).match_threshold(10) == math.inf
 
 
 def test_the_threshold_rises_with_the_gallery_but_has_a_floor():
@@ -91,7 +95,7 @@ def test_the_threshold_rises_with_the_gallery_but_has_a_floor():
         ([0.8, 0.75], {}, "review", "More than one"),
         ([0.8], {"faults": ["too small"]}, "review", "too small"),
         ([0.8], {"cover": Cover.BOTH}, "review", "covered"),
-        ([1.0], {"calibration": calibration.Calibration.none()}, "review", "not calibrated"),
+        ([1.0], {"calibration": calibration.Calibration()}, "review", "not calibrated"),
     ],
 )
 def test_any_doubt_is_review(scores, changes, decision, reason):

@@ -91,7 +91,8 @@ def hub():
 def test_the_hub_is_checked_by_hash_and_needed_only_once(hub, tmp_path):
     address, served = hub
     script = (
-        "from identification.vision import store; print(store.find(None, download=True).recogniser)"
+        "from identification.vision import store;"
+        "print(store.find(None, download=True).recogniser.file)"
     )
 
     def fetch():

@@ -22,10 +22,12 @@ from identification.vision.crops import Frame
 from identification.vision.decisions import Method
 from identification.vision.gallery import Gallery
 from identification.vision.keypoints import Locator
+from identification.vision.networks import onnx_graph
 from identification.vision.pipeline import track_of
 from identification.vision.points import eye_span
 from tests import photos
 from tests.settings import ZOO
+from tests.vision.test_images import stored_turned
 from training.engine import disguises
 
 
@@ -86,10 +88,10 @@ def test_the_main_face_is_the_large_central_one(plain_pipeline):
 @pytest.mark.shared
 def test_our_sface_graph_agrees_with_opencvs(pipeline, samples):
     aligned = recognition.align(photos.astronaut(), samples[0].points)
-    theirs = cv2.FaceRecognizerSF.create(str(store.find(ZOO).recogniser), "").feature(
+    theirs = cv2.FaceRecognizerSF.create(str(store.find(ZOO).recogniser.file), "").feature(
         aligned[..., ::-1].copy()
     )
-    assert pipeline.recogniser.embed(aligned[None])[0] @ recognition.unit(theirs)[0] > 0.998
+    assert pipeline.recogniser.embed(aligned[None])[0] @ calibration.unit(theirs)[0] > 0.998
 
 
 @pytest.mark.shared
@@ -130,8 +132,8 @@ def test_two_strangers_in_the_same_disguise_do_not_match(pipeline, samples, disg
     gallery.add("astronaut", 0, pipeline.template(worn[0], pipeline.faces(worn[0])[0]))
     decisions = [
         pipeline.identify(
-            track_of(pixels, pipeline.faces(pixels)[0]), gallery, Method.APPEARANCE, 1
-        ).decision
+            [track_of(pixels, pipeline.faces(pixels)[0])], gallery, Method.APPEARANCE, 1
+        )[0].decision
         for pixels in (worn[1], photos.retaken(photos.astronaut()))
     ]
     assert decisions == ["no_match", "match"]
@@ -173,3 +175,37 @@ def test_two_people_in_one_place_of_a_clip_stay_two_tracks(pipeline, samples):
     picture = probes.of_frames(pipeline, frames).as_one_picture()
     assert picture.pixels.shape == (480, 240, 3)
     assert [int(track.face.points[:, 1].mean() // 240) for track in picture.tracks] == [0, 1]
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_sface_in_pytorch_agrees_with_the_cpu_runtime(pipeline, samples, device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("No CUDA device.")
+    graph = pipeline.recogniser.description.file.read_bytes()
+    faces = np.stack([recognition.align(one.read(), one.points) for one in samples])
+    assert onnx_graph.runs(graph)
+    vectors = calibration.unit(onnx_graph.Session(graph, device)(faces)["fc1"])
+    assert (vectors * pipeline.recogniser.embed(faces)).sum(axis=1).min() > 0.998
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(("format", "orientation"), [("JPEG", 1), ("JPEG", 6), ("PNG", 7)])
+def test_a_close_up_read_at_a_glance_gives_the_whole_photos_points(pipeline, format, orientation):
+    pixels = cv2.resize(photos.admiral(), (2805, 3301))
+    data = (
+        photos.encoded(pixels) if orientation == 1 else stored_turned(pixels, orientation, format)
+    )
+    probe, (face,) = probes.read(pipeline, [data]), pipeline.faces(pixels)
+    assert (probe.size, probe.pixels.shape[:2]) == ((2805, 3301), (826, 702))
+    assert probe.tracks[0].face.points == pytest.approx(
+        face.points, abs=0.015 * eye_span(face.points)
+    )
+
+
+@pytest.mark.shared
+def test_a_small_face_behind_a_close_up_is_found(pipeline):
+    pixels = cv2.resize(photos.admiral()[:384], (4000, 3000))
+    pixels[200:712, 100:612] = photos.astronaut()
+    probe = probes.read(pipeline, [photos.encoded(pixels)])
+    assert [track.face.box[2] < 120 for track in probe.tracks] == [False, True]

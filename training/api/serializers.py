@@ -118,6 +118,12 @@ class StudySerializer(serializers.ModelSerializer):
         read_only_fields = ["model", "summary"]
 
 
+class ThresholdSerializer(serializers.Serializer):
+    target = serializers.FloatField(
+        allow_null=True, help_text="A false-match rate, or null for the default threshold."
+    )
+
+
 class ModelVersionSerializer(serializers.ModelSerializer):
     in_service = serializers.SerializerMethodField()
 

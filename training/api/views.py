@@ -191,18 +191,26 @@ class StudyViewSet(mixins.CreateModelMixin, _Training):
     @file_schema("image/svg+xml")
     @action(detail=True, url_path=f"charts/{_KEY}")
     def chart(self, request: Request, pk: str, key: str) -> HttpResponseBase:
-        """Rank-k curves for `appearance` or `star-net`."""
-        return responses.chart(results.rank_chart(self.get_object(), key))
+        """`errors`: misses against false matches. `appearance` or `star-net`: rank-k curves."""
+        return responses.chart(results.study_chart(self.get_object(), key))
 
     @file_schema("text/csv")
     @action(detail=True, url_path=f"tables/{_KEY}")
     def table(self, request: Request, pk: str, key: str) -> HttpResponseBase:
-        """`five-way` or `first`."""
+        """`five-way`, `first`, `misses` or `false-matches`."""
         return download(
             results.table_csv(results.study_tables(self.get_object()), key),
             f"{key}.csv",
             "text/csv",
         )
+
+    @extend_schema(request=shapes.ThresholdSerializer, responses={204: None})
+    @action(["post"], detail=True, write_role=Role.ADMINISTRATOR)
+    def threshold(self, request: Request, pk: str) -> Response:
+        """Put the threshold of one of the summary's `offers` in service."""
+        target = valid(shapes.ThresholdSerializer, request)["target"]
+        results.set_threshold(actor(request), self.get_object(), target)
+        return Response(status=204)
 
 
 class ModelViewSet(_Training):

@@ -17,6 +17,7 @@ def main() -> None:
     options = parser.parse_args()
     options.device = options.device or os.environ.get("DFI_DEVICE") or "auto"
     options.model_dir = Path(folder) if (folder := os.environ.get("DFI_MODEL_DIR")) else None
+    options.recogniser = Path(file) if (file := os.environ.get("DFI_RECOGNISER")) else None
     try:
         COMMANDS[options.command](options)
     except VisionError as error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from identification.vision import parallel, store
+from identification.vision import parallel
 from identification.vision.calibration import Calibration
 from identification.vision.cover import VIEWS, Cover
 from identification.vision.errors import ImageError
@@ -52,7 +52,7 @@ def _disguised(pixels: Array, plain: Template, number: int) -> Array:
 def fit(
     pipeline: Pipeline, portraits: Sequence[Portrait], progress: Progress = quiet
 ) -> Calibration:
-    """From one photo of each person, as it is and in a synthetic disguise."""
+    """From one photo of each person, as it is and in two synthetic disguises."""
     people = studies.divide(portraits)[0]
     if pipeline.recogniser is None or not pipeline.locator.flags_hidden:
         raise TrainingError("Calibration needs the recogniser, and a network with hidden flags.")
@@ -63,52 +63,64 @@ def fit(
 
     def describe(number: int) -> list[Template | None]:
         pixels = people[number].read()
-        plain = _template(pipeline, pixels)
-        return [plain, plain and _template(pipeline, _disguised(pixels, plain, number))]
+        if not (plain := _template(pipeline, pixels)):
+            return []
+        name, rng = disguises.ALL[number % len(disguises.ALL)], np.random.default_rng([1, number])
+        worn = _disguised(pixels, plain, number), disguises.wear(pixels, plain.points, name, rng)[0]
+        return [plain, *(_template(pipeline, one) for one in worn)]
 
     rows = []
-    for number, pair in parallel.each(describe, range(len(people))):
+    for number, made in parallel.each(describe, range(len(people))):
         progress(number / len(people), f"Calibrating on person {number + 1:,} of {len(people):,}")
-        rows += (
-            []
-            if isinstance(pair, ImageError)
-            else [(number, t.cover, t.vectors) for t in pair if t]
-        )
+        if not isinstance(made, ImageError):
+            rows += [(number, one.cover, one.vectors) for one in made if one]
+    if not rows:
+        raise TrainingError("The model finds no face to be calibrated on.")
     persons, covers, vectors = (np.array(column) for column in zip(*rows, strict=True))
     return replace(
         from_vectors(persons, covers, vectors),
         keypoints=pipeline.locator.digest,
-        recogniser=store.SFACE.sha256,
+        recogniser=pipeline.recogniser.description.identity,
     )
 
 
 def from_vectors(persons: Array, covers: Array, vectors: Array) -> Calibration:
+    """A row for each face. A person's first is the plain one."""
     if np.bincount(covers, minlength=len(VIEWS)).min() < 40:
         raise TrainingError("The model too seldom notices a disguise to be calibrated.")
     # Whitening pushes apart the very people that it was fitted on. So strangers' scores are taken
     # within each half of the people, under the other half's whitening.
     first = np.random.default_rng(0).permutation(persons.max() + 1)[persons] % 2 == 0
-    folds = [(half, _whitening(covers[~half], vectors[~half])) for half in (first, ~first)]
+    folds = [
+        (half, _whitening(persons[~half], covers[~half], vectors[~half]))
+        for half in (first, ~first)
+    ]
 
     def strangers(probe: Cover, enrolled: Cover) -> Iterator[Array]:
         for half, whitening in folds:
             rows, columns = half & (covers == probe), half & (covers == enrolled)
-            a, b = (
-                whitening.project(vectors[chosen], probe | enrolled) for chosen in (rows, columns)
-            )
+            a = whitening.project(vectors[rows], probe, probe | enrolled)
+            b = whitening.project(vectors[columns], enrolled, probe | enrolled)
             one, other = persons[rows][:, None], persons[columns]
             yield (a @ b.T)[one < other if probe == enrolled else one != other]
 
     tails = [[tail(np.concatenate(list(strangers(a, b)))) for b in VIEWS] for a in VIEWS]
-    return replace(_whitening(covers, vectors), tails=np.array(tails))
+    return replace(_whitening(persons, covers, vectors), tails=np.array(tails))
 
 
-def _whitening(covers: Array, vectors: Array) -> Calibration:
+def _whitening(persons: Array, covers: Array, vectors: Array) -> Calibration:
+    """It plays down the directions in which faces vary most, and those that a disguise moves."""
+    _, plain, own = np.unique(persons, return_index=True, return_inverse=True)
+    worn = np.arange(len(persons)) != plain[own]
     means, projections = [], []
     for view in VIEWS:
-        both = vectors[covers | view == view][:, [0, int(view)]].sum(axis=1)
-        variances, axes = np.linalg.eigh(np.cov(both.T))
-        means.append(both.mean(axis=0))
+        both = vectors[:, 0] + vectors[:, int(view)]
+        groups = [plain if not cover else covers == cover for cover in VIEWS]
+        means.append([both[group].mean(axis=0) for group in groups])
+        spreads = [both[plain]]
+        if view:
+            spreads.append((both - both[plain[own]])[worn & (covers == view)])
+        variances, axes = np.linalg.eigh(sum(np.cov(x.T) / x.var(axis=0).sum() for x in spreads))
         projections.append(axes / np.sqrt(variances + _SHRINKAGE * variances.mean()))
     return Calibration("", "", np.array(means, np.float32), np.array(projections, np.float32))
 
@@ -177,12 +189,12 @@ def compare(
     if len(set(persons)) < MIN_CHECKED:
         return None
 
-    def whole(template: Template | None) -> Array:
-        if template is None or template.vectors is None:
-            return np.zeros(len(calibration.means[0]))
-        return calibration.project(template.vectors, Cover.NONE)
+    def whole(template: Template) -> Array:
+        assert template.vectors is not None
+        return calibration.project(template.vectors, Cover.NONE, Cover.NONE)
 
-    before, after = (np.array([whole(pair[side]) for pair in pairs]) for side in (0, 1))
+    before = np.array([whole(old) for old, _ in pairs])
+    after = np.array([whole(made) if made else 0 * before[0] for _, made in pairs])
     different = np.array(persons)[:, None] != np.array(persons)
     high_before, high_after = (np.quantile((x @ x.T)[different], 0.95) for x in (before, after))
     return Agreement(

@@ -7,7 +7,7 @@ import pygal
 from pygal.style import Style
 
 from identification.vision.points import NAMES
-from training.engine import evaluation, tables
+from training.engine import evaluation, studies, tables
 from training.engine.evaluation import Summary
 
 Series = Mapping[str, Sequence[tuple[float, float | None]]]
@@ -86,13 +86,28 @@ def accuracy(summaries: Mapping[str, Summary], point: int) -> bytes:
     )
 
 
-def ranks(study: Summary, method: str) -> bytes:
-    shown = [
-        group
+def _main_groups(study: Summary) -> dict[str, Summary]:
+    return {
+        tables.group_name(group): group
         for group in study["groups"]
-        if group["disguise"] == "all ten" or not group["background"]
-    ]
+        if studies.is_main(group["background"], group["disguise"])
+    }
+
+
+def ranks(study: Summary, method: str) -> bytes:
     series = {
-        tables.group_name(group): list(enumerate(group[method]["ranks"], 1)) for group in shown
+        name: list(enumerate(group[method]["ranks"], 1))
+        for name, group in _main_groups(study).items()
     }
     return lines(f"Rank-k: {method}", "k", "Among the first k (%)", series, percent=True)
+
+
+def trade_off(study: Summary) -> bytes:
+    def percentages(group: Summary) -> list[tuple[float, float]]:
+        each = 100 / group["appearance"]["probes"]
+        return [(each * false, each * missed) for false, missed in group["curve"]]
+
+    series = {name: percentages(group) for name, group in _main_groups(study).items()}
+    return lines(
+        "Misses against false matches", "Strangers named (%)", "Missed (%)", series, percent=True
+    )

@@ -22,7 +22,7 @@ from training.engine.samples import Progress, Sample
 
 
 class Command:
-    """`options` also carries `model_dir`, and a `device` that is never empty."""
+    """`options` also carries `model_dir`, `recogniser`, and a `device` that is never empty."""
 
     help: str
 
@@ -164,10 +164,11 @@ def _pipeline(model: Path, options: Namespace) -> Pipeline:
     locator = Locator(model, options.device)
     locator.compile()
     try:
-        return Pipeline(locator, store.find(options.model_dir, download=True))
+        models = store.find(options.model_dir, options.recogniser, download=True)
     except ModelError as error:
-        stderr.print(f"Using Viola-Jones. {error} {store.HOW_TO_GET}")
-        return Pipeline(locator, None)
+        stderr.print(f"Using Viola-Jones. {error}")
+        models = None
+    return Pipeline(locator, models)
 
 
 class Evaluate(Command):
@@ -206,7 +207,7 @@ class Evaluate(Command):
 
 
 class Calibrate(Command):
-    help = "Fit whitening and thresholds for a keypoint model, on photos in one folder a person."
+    help = "Fit whitening and thresholds for the models, on photos in one folder a person."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from identification.vision import calibration, cards, crops, devices, store
+from identification.vision import cards, crops, devices, store
 from identification.vision.faces import Face
 from identification.vision.keypoints import Locator
 from identification.vision.pipeline import PLAUSIBLE, Pipeline
@@ -234,7 +234,7 @@ class Reproduction:
         ]
         return studies.run(
             self.shipped,
-            calibration.shipped_for(self.shipped.locator.digest, store.SFACE.sha256),
+            self.shipped.supplied_calibration(),
             [photo for photo in photos if photo.person in paired],
             per_disguise=0 if name == "mfr2" else self.budget.scaled(60),
             progress=self.progress,

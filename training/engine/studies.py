@@ -1,28 +1,28 @@
-"""Identification studies: the paper's five-way test, and rank-k curves."""
+"""Identification studies: the paper's five-way test, rank-k curves, and misses against false
+matches."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from identification.vision import parallel, starnet
-from identification.vision.calibration import Calibration
+from identification.vision import decisions, parallel, quality, starnet
+from identification.vision.calibration import MATCH_TARGET, SMALLEST_GALLERY, Calibration
 from identification.vision.cover import VIEWS
-from identification.vision.errors import ImageError
 from identification.vision.gallery import Gallery, Template
 from identification.vision.pipeline import Pipeline, track_of
 from identification.vision.points import Array
 from training.engine import disguises, labelling, scenes
 from training.engine.labelling import Portrait
+from training.engine.outcomes import Outcome, Summary, errors, summarise, threshold_for
 from training.engine.recipes import TrainingError
 from training.engine.samples import Progress, quiet
 
 METHODS = ("appearance", "star-net", "star-net with roll")
-RANKS = 20
-Summary = dict[str, Any]
+TARGETS = (0.002, 0.005, 0.01, 0.05)  # false-match rates for which a threshold is offered
+_CURVE = (0, 0.001, *TARGETS, 0.02, 0.1, 0.15, 0.2)
 
 
 @dataclass(frozen=True)
@@ -32,20 +32,6 @@ class Trial:
     portrait: Portrait
     disguise: str
     background: str = ""  # set when the disguise is synthetic
-
-
-def five_way(beaten_by: int, strangers: int) -> float:
-    """The chance of coming first among five, over all choices of the four others."""
-    return math.comb(strangers - beaten_by, 4) / math.comb(strangers, 4)
-
-
-def interval(hits: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval of a share, in percent."""
-    z2 = 1.96**2
-    spread = math.sqrt(z2 * (hits * (count - hits) / count + z2 / 4))
-    return 100 * (hits + z2 / 2 - spread) / (count + z2), 100 * (hits + z2 / 2 + spread) / (
-        count + z2
-    )
 
 
 def divide(portraits: Sequence[Portrait]) -> tuple[list[Portrait], list[Portrait]]:
@@ -83,22 +69,24 @@ def run(
     rows: dict[str, int] = {}
     rolled = []
 
-    def template(pixels: Array, probe: bool) -> Template | None:
-        faces = pipeline.faces(pixels)
-        if not faces:
+    def template(pixels: Array, probe: bool) -> tuple[Template, bool] | None:
+        """And whether the face shows enough to be judged."""
+        if not (faces := pipeline.faces(pixels)):
             return None
+        face, track = faces[0], track_of(pixels, faces[0])
+        doubt = decisions.why_unjudged(face.cover, quality.faults(face.points, track.aligned[0]))
         return pipeline.describe(
-            track_of(pixels, faces[0]), gallery.views_for(faces[0].cover) if probe else VIEWS
-        )
+            track, gallery.views_for(face.cover) if probe else VIEWS
+        ), not doubt
 
     for done, (portrait, made) in enumerate(
         parallel.each(lambda p: template(p.read(), False), enrolled)
     ):
         progress(0.2 * done / len(enrolled), f"Gallery photo {done + 1:,} of {len(enrolled):,}")
-        if isinstance(made, Template):
+        if isinstance(made, tuple):
             rows[portrait.person] = len(gallery)
-            gallery.add(len(gallery), len(gallery), made)
-            rolled.append(starnet.angles(made.points, remove_roll=False))
+            gallery.add(len(gallery), len(gallery), made[0])
+            rolled.append(starnet.angles(made[0].points, remove_roll=False))
     trials = list(_trials([probe for probe in probes if probe.person in rows], per_disguise, seed))
     if len(gallery) < 5 or not trials:
         raise TrainingError(
@@ -109,7 +97,7 @@ def run(
         for s in labelling.label_all(pipeline, {t.portrait for t in trials if t.background})
     }
 
-    def attempt(number: int) -> Template | None:
+    def attempt(number: int) -> tuple[Template, bool] | None:
         trial = trials[number]
         if not trial.background:
             return template(trial.portrait.read(), True)
@@ -120,6 +108,7 @@ def run(
         )
         return template(scene.read(), True)
 
+    with_roll = np.array(rolled)
     methods = METHODS if pipeline.recogniser else METHODS[1:]
     outcomes: dict[tuple[str, str], dict[str, list[Outcome]]] = defaultdict(
         lambda: defaultdict(list)
@@ -127,26 +116,36 @@ def run(
     for number, probe in parallel.each(attempt, range(len(trials))):
         trial = trials[number]
         progress(0.2 + 0.8 * number / len(trials), f"Probe {number + 1:,} of {len(trials):,}")
-        scores = (
-            {}
-            if probe is None or isinstance(probe, ImageError)
-            else _scores(gallery, np.array(rolled), probe)
-        )
+        scores, judged = {}, False
+        if isinstance(probe, tuple):
+            scores, judged = _scores(gallery, with_roll, probe[0]), probe[1]
         for method in methods:
-            outcome = Outcome.of(scores.get(method), rows[trial.portrait.person])
+            outcome = Outcome.of(scores.get(method), rows[trial.portrait.person], judged)
             for disguise in (trial.disguise, "all ten") if trial.background else (trial.disguise,):
                 outcomes[trial.background, disguise][method].append(outcome)
+    thresholds, offers = [], []
+    if pipeline.recogniser and calibration.tails is not None:
+        default = calibration.threshold(MATCH_TARGET, len(gallery))
+        main = [each["appearance"] for key, each in outcomes.items() if is_main(*key)]
+        offers = _offers(main, calibration, len(gallery), sum(not t.background for t in trials))
+        thresholds = [default, *(offer["threshold"] for offer in offers)]
     return {
         "people": len(gallery),
         "methods": list(methods),
+        "default_threshold": thresholds[0] if thresholds else None,
+        "offers": offers,
         "groups": [
-            {"background": background, "disguise": disguise}
-            | {method: summarise(each, len(gallery)) for method, each in by_method.items()}
-            for (background, disguise), by_method in sorted(
-                outcomes.items(), key=lambda pair: _order(*pair[0])
-            )
+            {"background": key[0], "disguise": key[1]}
+            | {method: summarise(each, len(gallery)) for method, each in outcomes[key].items()}
+            | (_trade_off(outcomes[key]["appearance"], thresholds) if pipeline.recogniser else {})
+            for key in sorted(outcomes, key=lambda key: _order(*key))
         ],
     }
+
+
+def is_main(background: str, disguise: str) -> bool:
+    """The photos as they are, and the synthetic disguises taken together."""
+    return not background or disguise == "all ten"
 
 
 def _order(background: str, disguise: str) -> tuple[int, int, str]:
@@ -166,39 +165,28 @@ def _scores(gallery: Gallery[int], rolled: Array, probe: Template) -> dict[str, 
     }
 
 
-@dataclass(frozen=True)
-class Outcome:
-    beaten_by: int | None  # how many strangers score as high as the right person; None: no face
-    right: float = -math.inf
-    stranger: float = -math.inf  # the best score with the right person taken out
+def _offers(
+    main: Sequence[Sequence[Outcome]], calibration: Calibration, people: int, evidence: int
+) -> list[Summary]:
+    """For each target, the threshold at which every one of these groups keeps to it.
 
-    @classmethod
-    def of(cls, scores: Array | None, row: int) -> "Outcome":
-        if scores is None:
-            return cls(None)
-        others = np.delete(scores, row)
-        return cls(int((others >= scores[row]).sum()), float(scores[row]), float(others.max()))
+    `evidence` photos bound a rate at three in that many. Too few may raise the threshold, but
+    never lower it.
+    """
+    assert calibration.tails is not None
+    # Galleries up to the smallest share one threshold, which must hold for the largest of them.
+    growth = float(calibration.tails[0, 0, 1]) * math.log10(max(1, SMALLEST_GALLERY / people))
+    offers = []
+    for target in TARGETS:
+        threshold = max(threshold_for(group, target) for group in main) + growth + 1e-4
+        if not (enough := evidence * target >= 3 and math.isfinite(threshold)):
+            threshold = max(threshold, calibration.threshold(MATCH_TARGET, people))
+        offers.append({"target": target, "threshold": threshold, "enough": enough})
+    return offers
 
 
-def open_set(outcomes: Sequence[Outcome], fpir: float) -> tuple[int, float]:
-    """How many are named rightly at the lowest threshold that names this share of strangers."""
-    strangers = sorted((outcome.stranger for outcome in outcomes), reverse=True)
-    threshold = strangers[int(fpir * len(outcomes))]
-    return sum(one.beaten_by == 0 and one.right > threshold for one in outcomes), threshold
-
-
-def summarise(outcomes: Sequence[Outcome], people: int) -> Summary:
-    count = len(outcomes)
-    found = [outcome.beaten_by for outcome in outcomes if outcome.beaten_by is not None]
-    first = found.count(0)
+def _trade_off(outcomes: Sequence[Outcome], thresholds: Sequence[float]) -> Summary:
     return {
-        "probes": count,
-        "no_face": count - len(found),
-        "five_way": 100 * sum(five_way(beaten, people - 1) for beaten in found) / count,
-        "first": first,
-        "first_interval": interval(first, count),
-        "ranks": [
-            100 * sum(beaten < k for beaten in found) / count
-            for k in range(1, min(RANKS, people) + 1)
-        ],
+        "curve": sorted({errors(outcomes, threshold_for(outcomes, rate))[::-1] for rate in _CURVE}),
+        "errors": [errors(outcomes, threshold) for threshold in thresholds],
     }

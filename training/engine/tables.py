@@ -7,6 +7,7 @@ from typing import Any
 from identification.files import tables
 from identification.vision.points import NAMES
 from training.engine.evaluation import DISTANCES, Summary
+from training.engine.outcomes import share
 
 Cell = str | int | float | None
 WITHIN = [f"d = {d} (%)" for d in DISTANCES]
@@ -150,5 +151,38 @@ def of_study(study: Summary) -> list[Table]:
             ["Probes", "Count", "No face found", *methods],
             ranks,
             "Counts, with 95% intervals. A probe with no face found is a miss.",
+        ),
+        *(_errors(study) if study["offers"] else []),
+    ]
+
+
+def _errors(study: Summary) -> list[Table]:
+    header = [
+        "Probes",
+        f"Default: {study['default_threshold']:.3f}",
+        *(f"For {one['target']:.1%}: {one['threshold']:.3f}" for one in study["offers"]),
+    ]
+
+    def rows(kind: int) -> list[list[Cell]]:
+        return [
+            [group_name(g), *(share(pair[kind], g["appearance"]["probes"]) for pair in g["errors"])]
+            for g in study["groups"]
+        ]
+
+    return [
+        Table(
+            "misses",
+            "Right person not named, by threshold",
+            header,
+            rows(0),
+            "With 95% intervals. A face that gets review at any score is a miss.",
+        ),
+        Table(
+            "false-matches",
+            "Strangers named, by threshold",
+            header,
+            rows(1),
+            "Each probe, with its own person taken out of the gallery. The targets' thresholds "
+            "were chosen on these probes, so new photos may fare a little worse.",
         ),
     ]

@@ -22,6 +22,7 @@ def engine_command(name: str) -> type[BaseCommand]:
             options |= {
                 "device": options["device"] or settings.DEVICE,
                 "model_dir": settings.MODEL_DIR,
+                "recogniser": settings.RECOGNISER,
             }
             command(Namespace(**options))
 

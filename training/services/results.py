@@ -7,7 +7,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import Http404
 
-from accounts.models import Role, User
+from accounts import audit
+from accounts.models import Action, Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification.models import ModelVersion
@@ -56,6 +57,26 @@ def study(user: User, dataset: Dataset, per_disguise: int = 50) -> Study:
     )
 
 
+@transaction.atomic
+def set_threshold(user: User, study: Study, target: float | None) -> None:
+    """Use the study's threshold for this false-match rate, or with None the default again.
+
+    It is kept as a margin over the default, and so goes on rising with the gallery's size.
+    """
+    user.require(Role.ADMINISTRATOR)
+    index, margin = serving.lock().index, 0.0
+    if target is not None:
+        offers = {one["target"]: one["threshold"] for one in study.summary.get("offers", [])}
+        if target not in offers:
+            raise ValidationError({"target": "This study has no threshold for that rate."})
+        if study.summary["index"] != index.pk:
+            raise ValidationError("The models have changed since this study. Run a new one.")
+        margin = offers[target] - study.summary["default_threshold"]
+    index.margin = margin
+    index.save(update_fields=["margin"])
+    audit.record(user, Action.ADMINISTERED, f"threshold {margin:+.3f}, from study {study.pk}")
+
+
 def delete(user: User, result: Evaluation | Study) -> None:
     user.require(Role.TRAINER)
     if result.job.is_open:
@@ -97,10 +118,15 @@ def accuracy_chart(evaluations: Iterable[Evaluation], point: int) -> bytes:
     return charts.accuracy(summaries(evaluations), point - 1)
 
 
-def rank_chart(study: Study, method: str) -> bytes:
-    if method not in study.summary.get("methods", []):
+def study_charts(study: Study) -> list[str]:
+    methods = study.summary.get("methods", [])
+    return ["errors", *methods] if "appearance" in methods else list(methods)
+
+
+def study_chart(study: Study, key: str) -> bytes:
+    if key not in study_charts(study):
         raise Http404
-    return charts.ranks(study.summary, method)
+    return charts.trade_off(study.summary) if key == "errors" else charts.ranks(study.summary, key)
 
 
 def curve_chart(runs: Iterable[Run], curve: str) -> bytes:

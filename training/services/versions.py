@@ -14,11 +14,7 @@ from identification.services.uploads import Upload
 from training.models import Run
 
 MAX_BYTES = 400 * 2**20
-TASKS = UPLOAD, EXPORT, ACTIVATE = (
-    "training.upload_model",
-    "training.export_onnx",
-    "training.activate",
-)
+TASKS = UPLOAD, EXPORT, ACTIVATE = "training.upload_model", "training.export_onnx", serving.ACTIVATE
 
 
 @transaction.atomic
@@ -42,6 +38,7 @@ def activate(user: User, model: ModelVersion) -> Job:
     """The model in service goes on answering until the gallery has been re-indexed."""
     user.require(Role.TRAINER)
     audit.record(user, Action.ADMINISTERED, f"activation of model {model.pk}")
+    transaction.on_commit(serving.supersede)
     return jobs.start(user, ACTIVATE, Queue.BATCH, model=model.pk)
 
 
@@ -62,8 +59,8 @@ def delete(user: User, model: ModelVersion) -> None:
 def calibration_note(index: Index) -> str:
     if not index.recogniser:
         return "The recogniser is missing, so searches use star-net."
-    if index.model.shipped and not index.calibration_note:
-        return "It uses the calibration that it shipped with."
+    if not index.calibration_note and serving.has_supplied_calibration(index):
+        return "It uses the calibration that it came with."
     return (
         index.calibration_note
         or "It is not calibrated, so it gives review at most. Activate it again to check."

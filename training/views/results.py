@@ -1,11 +1,15 @@
 from typing import Any
 
+from django.contrib import messages
+from django.forms import FloatField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
 from accounts.access import actor
 from dfi_web.pages import chosen, confirm_page, download, form_page
 from dfi_web.paging import page
+from identification.services import serving
 from training import forms, responses
 from training.engine.charts import POINT_TITLES
 from training.models import Dataset, Evaluation, Study
@@ -95,13 +99,26 @@ def new_study(request: HttpRequest) -> HttpResponse:
 
 def study(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Study, pk=pk)
-    return render(
-        request, "training/study.html", {"study": row, "tables": results.study_tables(row)}
-    )
+    context = {
+        "study": row,
+        "tables": results.study_tables(row),
+        "charts": results.study_charts(row),
+        "index": serving.current().index,
+    }
+    return render(request, "training/study.html", context)
+
+
+@require_POST
+def study_threshold(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(Study, pk=pk)
+    target = FloatField(required=False).clean(request.POST.get("target"))
+    results.set_threshold(actor(request), row, target)
+    messages.success(request, "The next search uses this threshold.")
+    return redirect(row)
 
 
 def study_chart(request: HttpRequest, pk: int, method: str) -> HttpResponse:
-    return responses.chart(results.rank_chart(get_object_or_404(Study, pk=pk), method))
+    return responses.chart(results.study_chart(get_object_or_404(Study, pk=pk), method))
 
 
 def study_table(request: HttpRequest, pk: int, key: str) -> HttpResponse:

@@ -65,6 +65,6 @@ def study(claim: Claim, row: Study) -> None:
         [portrait_of(image) for image in people],
         per_disguise=row.per_disguise,
         progress=claim.report,
-    )
+    ) | {"index": loaded.index.pk}
     with claim.writing():
         row.save(update_fields=["model", "summary"])

@@ -11,7 +11,7 @@ from dfi_web.jobs.runner import Claim
 from identification.models import ModelVersion, Photo, Subject
 from identification.services import serving
 from identification.services.uploads import stored_pixels
-from identification.vision import calibration, cards, store
+from identification.vision import cards
 from identification.vision.calibration import Calibration
 from identification.vision.networks import export, files
 from identification.work import templates
@@ -51,40 +51,40 @@ def _portraits(photos: QuerySet[Photo]) -> list[Portrait]:
 
 
 def _calibration(claim: Claim, model: ModelVersion) -> tuple[Calibration | None, str]:
-    """The shipped one if this model agrees with the shipped model; else a new one; else none."""
-    shipped = calibration.read(calibration.SHIPPED)
-    if model.sha256 == shipped.keypoints or not serving.available_recogniser():
+    """The supplied one if this model agrees with the shipped model; else a new one; else none."""
+    if not serving.available_recogniser():
         return None, ""
     pipeline = pipeline_of(model)
+    if pipeline.supplied_calibration().tails is not None:
+        return None, ""
     if not pipeline.locator.flags_hidden:
         return None, f"{_UNCALIBRATED} This network cannot tell what is covered."
-    consenting = Subject.objects.consenting()
-    one_each = {one.person: one for one in _portraits(Photo.objects.filter(subject__in=consenting))}
-    checked = list(one_each.values())[:_CHECKED]
-    checked += [
-        portrait_of(image)
-        for image in Image.objects.permitted().labelled()[: _CHECKED - len(checked)]
-    ]
     known = pipeline_of(serving.register(None, cards.SHIPPED, shipped=True))
-    agreement = calibrating.compare(pipeline, known, shipped, checked, claim.report)
-    if agreement is None:
-        needed = calibrating.MIN_CHECKED
-        return (
-            None,
-            f"{_UNCALIBRATED} Checking it takes photos of {needed} people. Enrol them, then "
-            "activate it again.",
-        )
-    if agreement.holds:
-        kept = replace(shipped, keypoints=model.sha256, recogniser=store.SFACE.sha256)
-        return kept, f"The shipped calibration was checked, and holds. {agreement}"
-    willing = _portraits(Photo.objects.filter(subject__in=consenting.filter(may_train=True)))
+    supplied, found = known.supplied_calibration(), "The recogniser came with no calibration."
+    if supplied.tails is not None:
+        agreement = calibrating.compare(pipeline, known, supplied, _to_check(), claim.report)
+        if agreement is None:
+            return None, (
+                f"{_UNCALIBRATED} Checking it takes photos of {calibrating.MIN_CHECKED} people. "
+                "Enrol them, then activate it again."
+            )
+        if agreement.holds:
+            kept = replace(supplied, keypoints=model.sha256)
+            return kept, f"The shipped calibration was checked, and holds. {agreement}"
+        found = str(agreement)
+    source = "subjects who agreed to training"
+    willing = Subject.objects.consenting().filter(may_train=True)
+    portraits = _portraits(Photo.objects.filter(subject__in=willing))
     try:
         pipeline.locator.compile()
-        renewed = calibrating.fit(pipeline, willing, claim.report)
+        renewed = calibrating.fit(pipeline, portraits, claim.report)
     except TrainingError as error:
-        return (
-            None,
-            f"{_UNCALIBRATED} {agreement} It could not be renewed from subjects who agreed to "
-            f"training: {error}",
-        )
-    return renewed, f"Calibrated anew on the subjects who agreed to training. {agreement}"
+        return None, f"{_UNCALIBRATED} {found} It could not be calibrated on {source}: {error}"
+    return renewed, f"Calibrated anew on the {source}. {found}"
+
+
+def _to_check() -> list[Portrait]:
+    photos = Photo.objects.filter(subject__in=Subject.objects.consenting())
+    checked = list({one.person: one for one in _portraits(photos)}.values())[:_CHECKED]
+    images = Image.objects.permitted().labelled()[: _CHECKED - len(checked)]
+    return checked + [portrait_of(image) for image in images]

@@ -1,24 +1,16 @@
-import logging
-import signal
 import threading
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections
 from waitress import create_server
 
 from accounts import services as accounts
-from dfi_web import housekeeping
-from dfi_web.jobs import broker
+from dfi_web import housekeeping, startup
+from dfi_web.jobs import supervisor
 from dfi_web.jobs.models import Queue
-from dfi_web.jobs.supervisor import Supervisor
-from identification.services import serving
-
-logger = logging.getLogger(__name__)
 
 
 class Command(BaseCommand):
@@ -28,31 +20,18 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
         parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument(
+            "--no-workers", action="store_true", help="leave the jobs to `dfi worker`"
+        )
 
-    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+    def handle(self, *args: Any, host: str, port: int, no_workers: bool, **options: Any) -> None:
         server = _listen(host, port)
-        call_command("migrate", verbosity=0, skip_checks=True)
-        broker.prepare()
-        serving.keep_current()
-        stop = threading.Event()
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), lambda *_: stop.set())
-        workers = Supervisor(Queue.values)
-        try:
-            threading.Thread(target=server.run, daemon=True).start()
-            self._greet(
-                settings.PUBLIC_URL or f"http://{_for_browser(host)}:{server.effective_port}"
-            )
-            housekeeping.start(stop)
-            while not stop.wait(0.5):
-                try:
-                    workers.check()
-                except Exception:
-                    logger.exception("Could not restart a worker")
-                    close_old_connections()
-        finally:
-            workers.stop()
+        startup.prepare()
+        stop = supervisor.on_signals()
+        threading.Thread(target=server.run, daemon=True).start()
+        self._greet(settings.PUBLIC_URL or f"http://{_for_browser(host)}:{server.effective_port}")
+        housekeeping.start(stop)
+        supervisor.Supervisor([] if no_workers else Queue.values).run(stop)
 
     def _greet(self, address: str) -> None:
         lines = [

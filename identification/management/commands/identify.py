@@ -14,13 +14,13 @@ from identification import terminal
 from identification.files import folders
 from identification.models import Subject
 from identification.services import serving
-from identification.vision import calibration, images, parallel, store
+from identification.vision import images, parallel
 from identification.vision.cover import VIEWS
 from identification.vision.decisions import Method
 from identification.vision.errors import ImageError
 from identification.vision.faces import NO_FACE, Track
 from identification.vision.gallery import Gallery, Template
-from identification.vision.pipeline import Pipeline, track_of
+from identification.vision.pipeline import Pipeline, Result, track_of
 from identification.vision.terminal import progress_bar, stderr
 
 
@@ -42,8 +42,10 @@ class Command(BaseCommand):
         )
         method = _method(pipeline, options)
 
-        def describe(track: Track) -> terminal.Json:
-            result = pipeline.identify(track, gallery, method, options["top"])
+        def describe(tracks: list[Track]) -> list[terminal.Json]:
+            return list(map(as_json, pipeline.identify(tracks, gallery, method, options["top"])))
+
+        def as_json(result: Result[int]) -> terminal.Json:
             candidates = [
                 {
                     "subject": names[one.subject],
@@ -89,9 +91,7 @@ def _from_folder(options: terminal.Json) -> tuple[Pipeline, Gallery[int], dict[i
             raise ImageError(NO_FACE)
         return pipeline.describe(track_of(pixels, faces[0]), views)
 
-    gallery: Gallery[int] = Gallery(
-        calibration.shipped_for(pipeline.locator.digest, store.SFACE.sha256)
-    )
+    gallery: Gallery[int] = Gallery(pipeline.supplied_calibration())
     with progress_bar() as bar:
         for (person, path), made in bar.track(
             parallel.each(template, photos), len(photos), description="Gallery"
@@ -116,7 +116,7 @@ def _from_site(options: terminal.Json) -> tuple[Pipeline, Gallery[int], dict[int
         raise CommandError(
             f"There is no site in {settings.DATA_DIR}. Give --gallery, or run `dfi serve`."
         ) from None
-    loaded = warm.current(compiled=False)
+    loaded = warm.current(compiled=len(options["photos"]) > terminal.WORTH_COMPILING)
     if not loaded.pipeline.recogniser:
         if options["method"] == Method.APPEARANCE:
             raise CommandError(serving.star_net_notice(loaded.index))

@@ -17,7 +17,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         pipeline = terminal.standalone_pipeline(options, len(options["photos"]))
-        terminal.report(pipeline, options, lambda track: {}, _table)
+        terminal.report(pipeline, options, lambda tracks: [{} for _ in tracks], _table)
 
 
 def _table(face: terminal.Json) -> Table:

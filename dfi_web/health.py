@@ -1,0 +1,89 @@
+"""Whether the site lives, whether it can search, and its workers and queues."""
+
+from collections.abc import Callable
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.files.storage import default_storage
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from accounts.access import requires
+from accounts.models import Role
+from dfi_web.jobs import broker, workers
+from dfi_web.jobs.models import OPEN, Job, Queue, State, Worker
+from identification.services import serving
+
+
+def _passes(check: Callable[[], object]) -> bool:
+    try:
+        return check() is not False
+    except Exception:  # whatever the reason, the answer is no
+        return False
+
+
+def checks() -> dict[str, bool]:
+    return {
+        "database": _passes(serving.current),
+        "broker": _passes(broker.check),
+        "storage": _passes(lambda: default_storage.exists(str(serving.current().index.model.file))),
+        "search_worker": _passes(Worker.objects.alive().filter(queue=Queue.SEARCH).exists),
+    }
+
+
+@login_not_required
+def alive(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"alive": True})
+
+
+@login_not_required
+def ready(request: HttpRequest) -> HttpResponse:
+    found = checks()
+    return JsonResponse(found, status=200 if all(found.values()) else 503)
+
+
+@requires(Role.ADMINISTRATOR)
+def page(request: HttpRequest) -> HttpResponse:
+    jobs = Job.objects.select_related("user")
+    context = {
+        "checks": {name.replace("_", " "): passed for name, passed in checks().items()},
+        "queues": workers.queues(),
+        "workers": Worker.objects.alive(),
+        "open": jobs.filter(state__in=OPEN).order_by("created")[:50],
+        "failed": jobs.filter(state=State.FAILED)[:10],
+    }
+    return render(request, "jobs/workers.html", context)
+
+
+class _WorkerSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Worker
+        fields = ["name", "queue", "device", "started", "seen"]
+
+
+class _QueueSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    workers = serializers.IntegerField()
+    running = serializers.IntegerField()
+    waiting = serializers.IntegerField()
+    waiting_since = serializers.DateTimeField(allow_null=True)
+
+
+class WorkersSerializer(serializers.Serializer):
+    queues = _QueueSerializer(many=True)
+    workers = _WorkerSerializer(many=True)
+
+
+class Workers(APIView):
+    """The workers that are alive, and the jobs in each queue."""
+
+    read_role = Role.ADMINISTRATOR
+
+    @extend_schema(responses=WorkersSerializer)
+    def get(self, request: Request) -> Response:
+        found = {"queues": workers.queues(), "workers": Worker.objects.alive()}
+        return Response(WorkersSerializer(found).data)

@@ -1,0 +1,61 @@
+"""Which workers there are, and how their queues stand."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import Error, connection
+from django.db.models import Count, Min
+from django.utils import timezone
+
+from dfi_web.jobs.models import OPEN, Job, Queue, State, Worker
+
+HEARTBEAT_SECONDS = 5
+logger = logging.getLogger(__name__)
+
+
+def name(pid: int) -> str:
+    return f"{socket.gethostname()}:{pid}"
+
+
+def announce(queue: str, device: str) -> None:
+    """List this process as a worker for as long as it lives."""
+    row = Worker(name(os.getpid()), queue, device, started=timezone.now())
+
+    def repeat() -> None:
+        while True:
+            try:
+                row.seen = timezone.now()
+                row.save()
+            except Error as error:
+                logger.warning("No heartbeat for worker %s: %s", row, error)
+                connection.close()
+            time.sleep(HEARTBEAT_SECONDS)
+
+    threading.Thread(target=repeat, daemon=True).start()
+
+
+@dataclass
+class Standing:
+    name: str
+    workers: int = 0
+    running: int = 0
+    waiting: int = 0
+    waiting_since: datetime | None = None
+
+
+def queues() -> list[Standing]:
+    found = {queue: Standing(queue) for queue in Queue.values}
+    for queue in Worker.objects.alive().values_list("queue", flat=True):
+        found[queue].workers += 1
+    groups = Job.objects.filter(state__in=OPEN).order_by().values_list("queue", "state")
+    for queue, state, count, oldest in groups.annotate(Count("pk"), Min("created")):
+        if state == State.RUNNING:
+            found[queue].running = count
+        else:
+            found[queue].waiting, found[queue].waiting_since = count, oldest
+    return list(found.values())
