@@ -1,6 +1,8 @@
 """The peer: OpenCV's own YuNet and SFace pipeline, on the same two model files."""
 
 import threading
+from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -17,17 +19,20 @@ class Peer:
 
     def faces(self, bgr: Array) -> tuple[Array, Array]:
         """The photo as the detector saw it, and a row for each face."""
+        if max(bgr.shape) < 150:
+            bgr = cv2.resize(bgr, None, fx=2, fy=2)
+        return bgr, self._detect(bgr)
+
+    def _detect(self, bgr: Array) -> Array:
         own = self._own
         if not hasattr(own, "detector"):
             own.detector = cv2.FaceDetectorYN.create(
                 str(self._models.detector), "", (320, 320), 0.3
             )
             own.recogniser = cv2.FaceRecognizerSF.create(str(self._models.recogniser.file), "")
-        if max(bgr.shape) < 150:
-            bgr = cv2.resize(bgr, None, fx=2, fy=2)
         own.detector.setInputSize(bgr.shape[1::-1])
         rows = own.detector.detect(bgr)[1]
-        return bgr, np.zeros((0, 15)) if rows is None else rows
+        return np.zeros((0, 15)) if rows is None else np.asarray(rows)
 
     def describe(self, bgr: Array, row: Array) -> Array:
         vector = self._own.recogniser.feature(self._own.recogniser.alignCrop(bgr, row))[0]
@@ -42,3 +47,13 @@ class Peer:
             rows[:, :2] + rows[:, 2:4] / 2 - np.array(bgr.shape[1::-1]) / 2, axis=1
         )
         return self.describe(bgr, rows[off_centre.argmin()])
+
+    def loop(self, paths: Sequence[Path], side: int = 4000) -> int:
+        """Decode each file, detect at this longer side and describe each face. Counts them."""
+        found = 0
+        for path in paths:
+            whole = np.asarray(cv2.imread(str(path)))
+            scale = min(1, side / max(whole.shape))
+            rows = self._detect(cv2.resize(whole, None, fx=scale, fy=scale))
+            found += len([self.describe(whole, row / scale) for row in rows])
+        return found

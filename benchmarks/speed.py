@@ -1,20 +1,21 @@
 """Time a photo beside the peer, decoding included, on the same cores in the same run.
 
-python -m benchmarks.speed DATA
+python -m benchmarks.speed DATA [--device cuda]
 """
 
 import tempfile
 import time
 from argparse import ArgumentParser
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.inputs import zoo_models
+from benchmarks.inputs import small_portraits, zoo_models
 from benchmarks.peer import Peer
-from identification.vision import calibration, images, parallel, probes
+from identification.vision import images, parallel, probes
 from identification.vision.decisions import Method
 from identification.vision.gallery import Gallery
 from identification.vision.keypoints import Locator
@@ -22,74 +23,83 @@ from identification.vision.pipeline import Pipeline
 from identification.vision.points import Array
 from training.engine.tables import Cell, Table
 
+_PEER_SIDES = (96, 128, 160, 240, 320, 480, 640, 960, 1280, 1920, 4000)
+
+
+class Identifier:
+    """What `dfi identify` does once it has started, against ten plain photos."""
+
+    def __init__(self, data: Path, device: str = "cpu") -> None:
+        self.pipeline = pipeline = Pipeline(Locator(device=device), zoo_models())
+        pipeline.locator.compile()
+        self.gallery: Gallery[int] = Gallery(pipeline.supplied_calibration())
+        for number, path in enumerate(sorted(data.glob("london/people/*/neutral.jpg"))[:10]):
+            pixels = images.read(path)
+            self.gallery.add(number, number, pipeline.template(pixels, pipeline.faces(pixels)[0]))
+
+    def one(self, path: Path) -> int:
+        tracks = probes.read(self.pipeline, [path.read_bytes()]).tracks
+        return len(self.pipeline.identify(tracks, self.gallery, Method.APPEARANCE, 5))
+
+    def many(self, paths: Sequence[Path]) -> int:
+        return sum(faces for _, faces in parallel.each(self.one, paths) if isinstance(faces, int))
+
+
+def milliseconds(work: Callable[[Sequence[Path]], object], paths: Sequence[Path]) -> float:
+    """For a photo, in the best of three rounds."""
+    rounds = []
+    for _ in range(3):
+        started = time.perf_counter()
+        work(paths)
+        rounds.append(time.perf_counter() - started)
+    return 1000 * min(rounds) / len(paths)
+
 
 def _composed(data: Path) -> dict[str, list[Array]]:
     """The research data has no large photos or groups, so they are made from London's."""
     london = [images.read(path) for path in sorted(data.glob("london/people/*/smiling.jpg"))]
+    rng = np.random.default_rng(0)
+
+    def twelve_megapixels(pixels: Array) -> Array:
+        grain = rng.integers(0, 9, (3000, 4000, 1), np.uint8).repeat(3, axis=2)  # as a sensor's
+        return np.asarray(cv2.add(cv2.resize(pixels, (4000, 3000)), grain))
+
+    wide = [np.pad(p, ((0, 0), (90, 90), (0, 0)), "edge") for p in london[:12]]
+    groups = [
+        np.vstack([np.hstack(london[at + row : at + row + 4]) for row in (0, 4, 8)])
+        for at in range(0, 96, 12)
+    ]
     return {
-        "Small portraits": [
-            images.read(path) for path in sorted(data.glob("lfw/people/*/*_0002.jpg"))[:150]
-        ],
-        "12 megapixels, composed": [
-            cv2.resize(np.pad(p, ((0, 0), (90, 90), (0, 0)), "edge"), (4000, 3000))
-            for p in london[:12]
-        ],
-        "Groups of 12, composed": [
-            np.vstack([np.hstack(london[at + row : at + row + 4]) for row in (0, 4, 8)])
-            for at in range(0, 96, 12)
-        ],
+        "Small portraits": [images.read(path) for path in small_portraits(data)],
+        "12-megapixel portraits": list(map(twelve_megapixels, wide)),
+        "Groups of 12": groups,
+        "12-megapixel groups of 12": list(map(twelve_megapixels, groups)),
     }
-
-
-def _milliseconds(work: Callable[[list[Path]], object], paths: list[Path]) -> float:
-    work(paths[:2])
-    started = time.perf_counter()
-    work(paths)
-    return 1000 * (time.perf_counter() - started) / len(paths)
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
-    models = zoo_models()
-    pipeline, peer = Pipeline(Locator(), models), Peer(models)
-    pipeline.locator.compile()
-    gallery: Gallery[int] = Gallery(calibration.read(calibration.SHIPPED))
-    for number, path in enumerate(sorted(data.glob("london/people/*/neutral.jpg"))[:10]):
-        pixels = images.read(path)
-        gallery.add(number, number, pipeline.template(pixels, pipeline.faces(pixels)[0]))
-
-    def identify(path: Path) -> object:
-        tracks = probes.read(pipeline, [path.read_bytes()]).tracks
-        return [pipeline.identify(track, gallery, Method.APPEARANCE, 5) for track in tracks]
-
-    def by_peer(paths: list[Path]) -> None:
-        for path in paths:
-            whole = np.asarray(cv2.imread(str(path)))
-            scale = min(
-                1, 320 / max(whole.shape)
-            )  # at which it still finds every face of these photos
-            bgr, rows = peer.faces(cv2.resize(whole, None, fx=scale, fy=scale))
-            for row in rows:
-                peer.describe(whole, row * whole.shape[0] / bgr.shape[0])
-
+    parser.add_argument("--device", default="cpu")
+    options = parser.parse_args()
+    ours, peer = Identifier(options.data, options.device), Peer(zoo_models())
     rows: list[list[Cell]] = []
-    for name, photos in _composed(data).items():
+    for name, photos in _composed(options.data).items():
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"{number}.jpg") for number in range(len(photos))]
             for path, pixels in zip(paths, photos, strict=True):
                 path.write_bytes(images.to_jpeg(pixels, quality=90))
-            ours, theirs = (
-                _milliseconds(lambda some: list(parallel.each(identify, some)), paths),
-                _milliseconds(by_peer, paths),
+            faces = ours.many(paths)
+            sides = _PEER_SIDES if photos[0].shape[1] > 320 else _PEER_SIDES[-1:]
+            side = next((n for n in sides if peer.loop(paths, n) >= faces), sides[-1])
+            times = (
+                milliseconds(ours.many, paths),
+                milliseconds(partial(peer.loop, side=side), paths),
             )
-        rows.append([name, ours, theirs, f"{ours / theirs:.2f}"])
-    print(
-        Table(
-            "speed", "Time a photo", ["Photos", "DFI (ms)", "Peer (ms)", "Ratio"], rows
-        ).markdown()
-    )
+        shown = min(side, max(photos[0].shape))
+        rows.append([name, faces, shown, *times, f"{times[0] / times[1]:.2f}"])
+    header = ["Photos", "Faces", "Peer detects at", "DFI (ms)", "Peer (ms)", "Ratio"]
+    print(Table("speed", "Time a photo", header, rows).markdown())
 
 
 if __name__ == "__main__":

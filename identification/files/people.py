@@ -51,9 +51,8 @@ def _unwrapped(base: Path, photos: list[Path]) -> Path:
     while True:
         inside = [path.relative_to(base).parts for path in photos if base in path.parent.parents]
         # One folder is a wrapper if most of what it holds lies in folders of its own.
-        if len({parts[0] for parts in inside}) != 1 or 2 * sum(len(p) > 2 for p in inside) <= len(
-            inside
-        ):
+        deeper = sum(len(parts) > 2 for parts in inside)
+        if len({parts[0] for parts in inside}) != 1 or 2 * deeper <= len(inside):
             return base
         base /= inside[0][0]
 
@@ -62,7 +61,7 @@ def _apply(table: Path, found: dict[str, Person]) -> list[str]:
     """Take names and notes from rows of `folder, name, notes`. Returns what could not be used."""
     try:
         rows = tables.read(table, ("folder", "name"))
-    except tables.TableError as error:
+    except VisionError as error:
         return [str(error)]
     problems = []
     for line, row in rows:

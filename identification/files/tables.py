@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from identification.vision.errors import VisionError
+from identification.vision.images import read_bytes
 
 _HEADER_WITHIN = 20  # rows
 
@@ -22,9 +23,11 @@ def read(path: Path, key_columns: Collection[str]) -> list[tuple[int, dict[str, 
     Column names are lower-cased, with underscores for spaces.
     """
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        text = read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise TableError('Not UTF-8 text. Save it as "CSV UTF-8".') from None
+    if "\0" in text:
+        raise TableError('Not plain text. Save it as "CSV UTF-8".')
     lines = io.StringIO(text, newline="").readlines()
     for start, line in enumerate(lines[:_HEADER_WITHIN]):
         delimiter = max(",;\t|", key=line.count)

@@ -11,6 +11,7 @@ from typing import IO
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from identification.vision.errors import ImageError
 from identification.vision.points import Array
@@ -49,7 +50,8 @@ def glance(data: bytes, least: int) -> Glance:
     with _opened(io.BytesIO(data)) as image:
         size = image.size
         factor = next((n for n in (8, 4, 2) if max(size) >= n * least and min(size) >= 64), 1)
-        image.draft(None, (size[0] // factor, size[1] // factor))
+        if isinstance(image, JpegImageFile):
+            image.draft(None, (size[0] // factor, size[1] // factor))
         if image.size == size:
             whole = _upright(image)
             pixels = np.asarray(Image.fromarray(whole).reduce(factor)) if factor > 1 else whole

@@ -100,7 +100,7 @@ def rig(running):
         "identification_template where index_id in (select index_id from identification_service)"
     )
     assert run(site.folder, "shell", "-v0", "-c", LEFT_OVER, **site.settings).stdout == "set()\n"
-    until(lambda: not list(site.folder.glob("data/tmp/*/*")), 30)
+    until(lambda: not list(site.folder.glob("data/tmp/*/tmp*")), 30)
     assert best(site.identify(photos.london(1, "smiling")))[:2] == ("match", "001")
 
 
@@ -206,9 +206,9 @@ def test_the_database_goes_away_for_a_while(rig):
 def test_a_message_is_delivered_twice(rig):
     site, job = rig.site, rig.searching()
     embedded = f"sqla+sqlite:///{site.folder}/data/broker.sqlite3"
-    with Celery(set_as_current=False) as app:
-        with app.connection_for_write(site.settings.get("DFI_BROKER_URL", embedded)) as link:
-            app.send_task(job["task"], [job["id"]], queue="search", connection=link)
+    app = Celery(set_as_current=False)
+    with app.connection_for_write(site.settings.get("DFI_BROKER_URL", embedded)) as link:
+        app.send_task(job["task"], [job["id"]], queue="search", connection=link)
     site.identify(photos.astronaut())  # which is behind it in the queue
     assert rig.history(job) == ("done", 1, 0)
     assert rig.faces_found(job) == {6: 8}

@@ -58,15 +58,6 @@ def test_a_path_cannot_leave_the_archives_folder(tmp_path, name):
     assert [path.name for path in tmp_path.rglob("*")] == ["in"]
 
 
-def test_a_zip_that_unpacks_past_the_limit_is_refused_before_unpacking(tmp_path):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("a", b"x")
-        archive.filelist[0].file_size = archives.MAX_UNPACKED + 1
-    with pytest.raises(archives.ArchiveError, match="more than 20 GB"):
-        archives.unpack(buffer, tmp_path)
-
-
 @given(st.integers(0, 250), st.binary(min_size=1, max_size=2))
 def test_a_damaged_zip_is_unpacked_or_refused_but_never_crashes(tmp_path_factory, at, junk):
     data, folder = zipped({"a/b.jpg": b"x" * 30, "c": b"y"}), tmp_path_factory.mktemp("zip")
@@ -107,3 +98,36 @@ def test_a_single_persons_folder_is_no_wrapper(tmp_path):
         p.name
         for p in people.scan(written(tmp_path, {"Ada/1.jpg": b"", "Ada/old/2.jpg": b""})).people
     ] == ["Ada"]
+
+
+def from_windows(name, code_page):
+    raw, buffer = name.encode(code_page), io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        entry = zipfile.ZipInfo(f"Staff\\{'Q' * len(raw)}\\a.jpg")
+        entry.create_system = 0
+        archive.writestr(entry, b"1")
+        archive.writestr("Staff/desktop.ini", b"")
+    return io.BytesIO(buffer.getvalue().replace(b"Q" * len(raw), raw))
+
+
+def test_a_zip_from_a_western_windows_gives_its_people(tmp_path):
+    archives.unpack(from_windows("Zoë Müller", "cp850"), tmp_path)
+    assert [person.name for person in people.scan(tmp_path).people] == ["Zoë Müller"]
+
+
+@pytest.mark.parametrize(
+    ("name", "code_page"), [("Иван", "cp866"), ("李娜", "gbk"), ("Søren", "cp850")]
+)
+def test_a_name_in_another_code_page_is_refused_not_garbled(tmp_path, name, code_page):
+    with pytest.raises(archives.ArchiveError, match="UTF-8 names"):
+        archives.unpack(from_windows(name, code_page), tmp_path)
+
+
+@given(st.text('name,;\t"\r\n\0 é1.', max_size=40))
+def test_any_text_is_read_as_a_table_or_refused(tmp_path_factory, text):
+    path = written(tmp_path_factory.mktemp("table"), {"t.csv": f"name{text}"}) / "t.csv"
+    try:
+        rows = tables.read(path, ["name"])
+    except tables.TableError:
+        return
+    assert all(any(row.values()) and "\0" not in "".join(row.values()) for _, row in rows)

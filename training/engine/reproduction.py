@@ -13,9 +13,10 @@ import numpy as np
 import torch
 
 from identification.vision import cards, crops, devices, store
+from identification.vision.detection import PLAUSIBLE
 from identification.vision.faces import Face
 from identification.vision.keypoints import Locator
-from identification.vision.pipeline import PLAUSIBLE, Pipeline
+from identification.vision.pipeline import Pipeline
 from identification.vision.points import Array
 from training.engine import (
     disguises,

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 
 class _Gradients(torch.autograd.Function):
@@ -26,7 +27,7 @@ class _Gradients(torch.autograd.Function):
         padded, of_kernel = functional.pad(x, [reach] * 4), torch.empty_like(kernel)
         for top, left in product(range(0, 2 * reach, 2), repeat=2):
             window = padded[..., top : top + height + 2, left : left + width + 2]
-            of_kernel[..., top : top + 3, left : left + 3] = nn.grad.conv2d_weight(  # type: ignore[no-untyped-call]
+            of_kernel[..., top : top + 3, left : left + 3] = conv2d_weight(  # type: ignore[no-untyped-call]
                 window, (channels, 1, 3, 3), gradient, stride, groups=channels
             )
         spread = torch.zeros_like(x)

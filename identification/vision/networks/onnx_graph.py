@@ -80,7 +80,7 @@ class Session:
         weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         for node in constant:
             evaluator = ReferenceEvaluator(node, opsets={"": model.opset_import[0].version})
-            values = evaluator.run(None, {name: weights[name] for name in node.input})
+            values: Any = evaluator.run(None, {name: weights[name] for name in node.input})
             weights.update(zip(node.output, values, strict=True))
         self._weights = {
             name: torch.tensor(np.asarray(weights[name], np.float32), device=device)

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from identification.vision.images import read_bytes
 from identification.vision.points import COUNT, NAMES, NOSE, present
 from training.engine.formats.labels import TAGS, FormatError, Label
 
 
 def read(path: Path) -> list[Label]:
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
         raise FormatError(f"Not valid JSON: {error}.") from None
     try:

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from identification.files import tables
+from identification.vision.images import read_bytes
 from identification.vision.points import from_ibug
 from training.engine.formats.labels import FormatError, Label
 
 
 def read(path: Path) -> list[Label]:
-    body = re.search(r"\{([^{}]*)\}", path.read_text("utf-8-sig", errors="replace"))
+    body = re.search(r"\{([^{}]*)\}", read_bytes(path).decode(errors="replace"))
     if body is None:
         raise FormatError("No list of points between { and }.")
     values = np.array([tables.number(word) for word in body[1].split()])
