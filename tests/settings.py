@@ -11,12 +11,10 @@ atexit.register(shutil.rmtree, _folder, ignore_errors=True)
 for _name in [name for name in os.environ if name.startswith("DFI_")]:
     del os.environ[_name]
 os.environ |= {"DFI_DATA_DIR": _folder, "DFI_MODEL_DIR": _folder, "DFI_DEVICE": "cpu"}
-os.environ["DFI_DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 
 from dfi_web.settings import *  # noqa: E402, F403
 from dfi_web.settings import DATABASES  # noqa: E402
 
-if "sqlite" in DATABASES["default"]["ENGINE"]:
-    DATABASES["default"]["TEST"] = {"NAME": f"{_folder}/test.sqlite3"}
+DATABASES["default"]["TEST"] = {"NAME": f"{_folder}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True

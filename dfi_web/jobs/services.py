@@ -9,7 +9,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.files.base import File
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -84,8 +84,14 @@ def cancel(user: Any, job: Job) -> None:
 
 def wait(job: Job, seconds: float) -> Job:
     started = time.monotonic()
-    still_open = Job.objects.filter(pk=job.pk, state__in=OPEN)
-    while (waited := time.monotonic() - started) < seconds and still_open.exists():
-        time.sleep(min(0.2, 0.008 + waited / 20))
+    # Compiled once: building the query costs ten times what running it does.
+    still_open = Job.objects.filter(pk=job.pk, state__in=OPEN).values("state").query
+    sql, parameters = still_open.sql_with_params()
+    with connection.cursor() as cursor:
+        while (waited := time.monotonic() - started) < seconds:
+            cursor.execute(sql, parameters)
+            if not cursor.fetchall():
+                break
+            time.sleep(min(0.2, 0.002 + waited / 40))
     job.refresh_from_db()
     return job

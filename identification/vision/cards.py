@@ -15,6 +15,8 @@ from identification.vision.points import COUNT
 
 FORMAT = 1
 POOLED_FRAMES = 7
+MAX_BYTES = 400 * 2**20
+TOO_LARGE = f"A model is at most {MAX_BYTES // 2**20} MB."
 SHIPPED = Path(__file__).parent / "weights" / "keypoints.safetensors"
 
 
@@ -36,6 +38,8 @@ class Card:
 
 def read(path: Path) -> Card:
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ModelError(TOO_LARGE)
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
     except (SafetensorError, OSError) as error:

@@ -105,6 +105,12 @@ def test_a_csv_with_semicolons_and_decimal_commas_gives_the_same_points(tmp_path
     np.testing.assert_allclose(sample.points, points)
 
 
+def test_a_thousands_separator_is_not_taken_for_a_decimal_comma(tmp_path):
+    text = sheet({"a.jpg": (POINTS + 960).round()}, ";").replace(".000", "")
+    root = written(tmp_path, {"a.jpg": PHOTO, "a.csv": text.replace(";100", ";1,00")})
+    assert "without thousands separators" in folder.scan(root).skipped[0][1]
+
+
 def test_every_skipped_file_is_named_with_its_reason(tmp_path):
     rows = {
         "good.jpg": POINTS,

@@ -111,6 +111,7 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
         "users/new",
         "users/1",
         "audit",
+        "workers",
     ]:
         page.goto(f"{site.url}/{path}/")
         inspect(page, path.replace("/", "-"))
@@ -206,6 +207,9 @@ def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, sampl
     page.get_by_label("Probes for each").fill("1")
     click(page, "Start")
     expect(page.get_by_role("heading", name="Five-way test")).to_be_visible()
+    page.get_by_label("Strangers who may be named").select_option("0.005")
+    click(page, "Set the threshold")
+    expect(page.get_by_text("The next search uses this threshold.")).to_be_visible()
     inspect(page, "study")
     for path in (
         "",

@@ -66,12 +66,6 @@ def zip_bomb(path):
         archive.filelist[0].file_size = archives.MAX_UNPACKED + 1
 
 
-def endless_header(path):
-    huge(path)
-    with path.open("r+b") as file:
-        file.write(struct.pack("<Q", 2**31))
-
-
 @pytest.mark.parametrize(
     ("make", "suffix", "message"),
     [
@@ -82,7 +76,7 @@ def endless_header(path):
         (large_frame, ".burst", "300 megapixels"),
         (endless_directory, ".zip", "200,000 entries"),
         (zip_bomb, ".zip", "more than 20 GB"),
-        (endless_header, ".safetensors", "damaged"),
+        (huge, ".safetensors", "at most 400 MB"),
     ],
 )
 def test_it_is_refused_within_256_megabytes(tmp_path, make, suffix, message):

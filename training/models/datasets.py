@@ -23,9 +23,7 @@ class Labels(models.TextChoices):
 class Dataset(models.Model):
     name = models.CharField(max_length=200)
     licence = models.CharField(max_length=300, blank=True)  # models trained on it carry this
-    job = models.ForeignKey(
-        "jobs.Job", models.SET_NULL, null=True, related_name="+"
-    )  # which fills it
+    job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")  # fills it
     skipped = models.JSONField(default=list)  # pairs of a file and the reason
     created = models.DateTimeField(auto_now_add=True)
 

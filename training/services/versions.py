@@ -11,9 +11,9 @@ from dfi_web.jobs.models import OPEN, Job, Queue
 from identification.models import Index, ModelVersion
 from identification.services import serving
 from identification.services.uploads import Upload
+from identification.vision import cards
 from training.models import Run
 
-MAX_BYTES = 400 * 2**20
 TASKS = UPLOAD, EXPORT, ACTIVATE = "training.upload_model", "training.export_onnx", serving.ACTIVATE
 
 
@@ -21,8 +21,8 @@ TASKS = UPLOAD, EXPORT, ACTIVATE = "training.upload_model", "training.export_onn
 def upload(user: User, file: Upload, name: str = "") -> Job:
     """A worker loads the file before it is listed."""
     user.require(Role.TRAINER)
-    if file.size > MAX_BYTES:
-        raise ValidationError({"file": f"A model is at most {MAX_BYTES // 2**20} MB."})
+    if file.size > cards.MAX_BYTES:
+        raise ValidationError({"file": cards.TOO_LARGE})
     job = jobs.start(user, UPLOAD, Queue.BATCH, name=name)
     jobs.attach(job, file)
     return job

@@ -84,9 +84,7 @@ def train(claim: Claim, run: Run) -> None:
                 lambda _, what: claim.report(1, f"Temporal pooling: {what}"),
             )
         with claim.writing():
-            ended = Run.objects.get(
-                pk=run.pk
-            )  # read afresh, so that its last checkpoint is deleted
+            ended = Run.objects.get(pk=run.pk)  # afresh, so that its last checkpoint is deleted
             ended.model, ended.checkpoint = serving.register(claim.job.user, model), ""
             ended.save(update_fields=["model", "checkpoint"])
             reporter.log(

@@ -39,7 +39,7 @@ class Command(BaseCommand):
 def _consume(queue: str) -> None:
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     supervisor.exit_with_supervisor()
-    broker.poll_every(0.03 if queue == Queue.SEARCH else 0.3)
+    broker.poll_every(0.015 if queue == Queue.SEARCH else 0.3)
     if queue != Queue.SEARCH and hasattr(os, "nice"):
         os.nice(10)  # searches come first
 

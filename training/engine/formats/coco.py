@@ -66,7 +66,7 @@ def _labels(document: dict[str, Any]) -> list[Label]:
 def _tagged(image: dict[str, Any], annotation: dict[str, Any]) -> Label:
     label = Label(str(image["file_name"]), model_labelled=annotation.get("model_labelled") is True)
     for tag in TAGS:
-        setattr(label, tag, str(annotation.get(tag) or image.get(tag) or ""))
+        setattr(label, tag, str(annotation.get(tag) or image.get(tag) or "").replace("\0", ""))
     return label
 
 

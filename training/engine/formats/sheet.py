@@ -1,5 +1,6 @@
 """A CSV with a row a face: its file, any tags, and `<point>_x`, `<point>_y`, `<point>_hidden`."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,11 @@ def _read_points(row: dict[str, str], label: Label) -> None:
 
     points = np.array([[tables.number(cell(n, axis)) for axis in "xy"] for n in range(len(NAMES))])
     for number, name in enumerate(NAMES):
+        for axis, others in zip("xy", points.T, strict=True):
+            if re.fullmatch(r"[1-9][.,]\d{3}", cell(number, axis)) and (others > 500).any():
+                raise FormatError(
+                    f"{name}_{axis} is {cell(number, axis)}. Save it without thousands separators."
+                )
         if np.isnan(points[number]).sum() == 1:
             raise FormatError(f"{name} has only one of x and y.")
         if (flag := cell(number, "hidden").lower().removesuffix(".0")) not in _FLAGS:
