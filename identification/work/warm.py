@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from itertools import islice
+from typing import Any, TypeVar
 
 import numpy as np
 from django.conf import settings
@@ -14,13 +15,13 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from dfi_web import storage
-from identification.models import Index, Revision, Service, Subject, Template
+from identification.models import Index, Photo, Revision, Service, Subject
+from identification.models.marks import as_array
 from identification.services import serving
 from identification.vision import calibration
 from identification.vision.calibration import Calibration
-from identification.vision.cover import VIEWS
-from identification.vision.gallery import Gallery
-from identification.vision.gallery import Template as VisionTemplate
+from identification.vision.cover import VIEWS, Cover
+from identification.vision.gallery import Gallery, Template
 from identification.vision.keypoints import Locator
 from identification.vision.pipeline import Pipeline
 
@@ -61,9 +62,7 @@ class Loaded:
         """As the database has it now. Hold `lock` while using it."""
         self.sync()
         if scope not in self._scopes:
-            self._scopes[scope] = self._fill(
-                Gallery(self.calibration), scope, Subject.objects.all()
-            )
+            self._scopes[scope] = self._fill(Gallery(self.calibration), scope, Photo.objects.all())
         self._scopes[scope].calibration = self.calibration
         return self._scopes[scope]
 
@@ -81,30 +80,35 @@ class Loaded:
             for subject in gone:
                 held.remove(subject)
             for start in range(0, len(reloaded), 500):
-                self._fill(
-                    held, scope, Subject.objects.filter(pk__in=reloaded[start : start + 500])
-                )
+                some = reloaded[start : start + 500]
+                self._fill(held, scope, Photo.objects.filter(subject__in=some))
         self._revision, self._synced = max(changed.values(), default=self._revision), now
 
-    def _fill(
-        self, held: Gallery[int], scope: int | None, subjects: QuerySet[Subject]
-    ) -> Gallery[int]:
-        allowed = Subject.objects.consenting() & (
-            subjects.filter(galleries=scope) if scope else subjects
+    def _fill(self, held: Gallery[int], scope: int | None, photos: QuerySet[Photo]) -> Gallery[int]:
+        photos = photos.exclude(subject__consent_ends__lte=timezone.now())
+        photos = photos.filter(subject__galleries=scope) if scope else photos
+        fields = (
+            "templates__index",
+            "templates__points",
+            "templates__hidden",
+            "templates__vectors",
         )
-        rows = Template.objects.filter(index=self.index, photo__subject__in=allowed)
-        for subject, photo, points, hidden, packed in rows.values_list(
-            "photo__subject", "photo", "points", "hidden", "vectors"
-        ).iterator():
-            row = Template(points=points, hidden=hidden)
-            vectors = np.frombuffer(packed, "<f4").reshape(len(VIEWS), -1) if packed else None
-            held.add(subject, photo, VisionTemplate(row.point_array, row.cover, vectors))
+        rows = photos.order_by().values_list("subject", "pk", *fields).iterator()
+        # Asked for one index, SQLite would go through all its templates to find a single photo's.
+        wanted = ((row[0], row[1], _template(*row[3:])) for row in rows if row[2] == self.index.pk)
+        while some := list(islice(wanted, 2000)):
+            held.extend(some)
         return held
 
     def confirm(self) -> None:
         """Call inside the transaction that stores what this index has worked out."""
         if not _same(serving.lock().index, self.index):
             raise Stale
+
+
+def _template(points: list[Any], hidden: list[bool], packed: bytes) -> Template:
+    vectors = np.frombuffer(packed, "<f4").reshape(len(VIEWS), -1) if packed else None
+    return Template(as_array(points), Cover.of(np.array(hidden) if hidden else None), vectors)
 
 
 def _same(a: Index, b: Index) -> bool:
