@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 from django.contrib import messages
@@ -99,11 +100,20 @@ def new_study(request: HttpRequest) -> HttpResponse:
 
 def study(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Study, pk=pk)
+    index, default = serving.current().index, row.summary.get("default_threshold") or 0
     context = {
         "study": row,
         "tables": results.study_tables(row),
         "charts": results.study_charts(row),
-        "index": serving.current().index,
+        "index": index,
+        "in_force": next(
+            (
+                offer
+                for offer in row.summary.get("offers", [])
+                if index.margin and math.isclose(offer["threshold"] - default, index.margin)
+            ),
+            None,
+        ),
     }
     return render(request, "training/study.html", context)
 
