@@ -191,6 +191,7 @@ class Benchmark:
         yield self._decisions(
             f"{name.upper()}, decisions", enrolled, {name: worn}, np.arange(len(enrolled.seen))
         )
+        yield self._enrolled_in_disguise(name, [p for p in probes if p.disguise != "none"])
         rows: list[list[Cell]] = [
             [
                 label,
@@ -201,6 +202,21 @@ class Benchmark:
         ]
         yield Table(
             "cover", f"{name.upper()}, what is covered", ["Photos", "Count", "Told rightly"], rows
+        )
+
+    def _enrolled_in_disguise(self, name: str, photos: list[Portrait]) -> Table:
+        """Each disguised photo searches among one disguised photo of each other person."""
+        seen, rng = self.see(photos, enrolling=True), np.random.default_rng(0)
+        enrolled = Enrolled(seen, self.calibration)
+        persons = np.array([one.person for one in enrolled.seen])
+        named = 0
+        for probe in seen:
+            others = sorted(set(persons) - {probe.person})
+            rows = np.array([rng.choice(np.flatnonzero(persons == other)) for other in others])
+            named += enrolled.decide(probe, rows)[0] == Decision.MATCH
+        title = f"{name.upper()}, enrolled in disguise"
+        return Table(
+            "worn", title, ["Probes", "Count", "Strangers named"], [[name, len(seen), named]]
         )
 
     def mfr2(self) -> Iterator[Table]:

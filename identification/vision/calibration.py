@@ -17,11 +17,11 @@ from identification.vision.points import Array
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights" / "calibration.safetensors"
 
-MATCH_TARGET = 0.002  # the share of searches for a stranger that may end in `match`
+MATCH_TARGET = 0.004  # the share of searches for a stranger that may end in `match`
 REVIEW_TARGET = 0.2
 # A small gallery is often of people who look alike (a family, a team, one camera), so it never
 # gets a lower threshold than a gallery of this many photos.
-SMALLEST_GALLERY = 300
+SMALLEST_GALLERY = 600
 
 
 def unit(vectors: Array) -> Array:
