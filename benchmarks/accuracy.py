@@ -18,7 +18,7 @@ from identification.vision import calibration, decisions, images, parallel, qual
 from identification.vision.cover import VIEWS, Cover
 from identification.vision.decisions import Decision
 from identification.vision.errors import ImageError
-from identification.vision.gallery import Gallery, Template
+from identification.vision.gallery import Candidate, Gallery, Template
 from identification.vision.keypoints import Locator
 from identification.vision.pipeline import Pipeline, track_of
 from identification.vision.points import Array
@@ -74,8 +74,9 @@ class Enrolled:
             return Decision.NO_MATCH, ""
         scores = self.gallery.scores(probe.ours)[rows]
         best = np.argsort(-scores)[:2]
+        sound = np.where(self.gallery.can_confirm(probe.ours, rows), scores, -np.inf)
         made = decisions.decide(
-            scores[best].tolist(),
+            [Candidate(n, n, scores[n], 0, sound[n]) for n in best],
             self.gallery.calibration,
             len(rows),
             probe.ours.cover,

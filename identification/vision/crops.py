@@ -10,6 +10,7 @@ from identification.vision import points as scheme
 from identification.vision.points import Array
 
 SIDE_IN_EYE_SPANS = 2.2
+HEIGHT_IN_EYE_SPANS = 0.76  # from the eyes to the lips
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ class Frame:
         points = scheme.completed(points)
         eyes, lips = points[4:10].mean(axis=0), points[scheme.LIPS].mean(axis=0)
         # A turned head has a short eye span and a nodding one a short face: take the larger.
-        span = max(scheme.eye_span(points), float(np.linalg.norm(lips - eyes)) / 0.76)
+        span = max(
+            scheme.eye_span(points), float(np.linalg.norm(lips - eyes)) / HEIGHT_IN_EYE_SPANS
+        )
         x, y = (eyes + lips) / 2
         return cls(float(x), float(y), SIDE_IN_EYE_SPANS * span, float(scheme.roll(points)))
 

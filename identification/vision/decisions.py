@@ -5,8 +5,13 @@ from enum import StrEnum
 
 from identification.vision.calibration import REVIEW_TARGET, Calibration
 from identification.vision.cover import Cover
+from identification.vision.gallery import Candidate, Key
 
 _CLEAR_LEAD = 0.1
+_ALIKE = (
+    "This face and the enrolled one are both small, or both have the eyes covered, which makes "
+    "strangers look alike. Enrol a closer photo that shows the eyes."
+)
 
 
 class Method(StrEnum):
@@ -33,13 +38,14 @@ def why_unjudged(cover: Cover, faults: Sequence[str]) -> str:
 
 
 def decide(
-    scores: Sequence[float],
+    candidates: Sequence[Candidate[Key]],
     calibration: Calibration,
     photos: int,
     cover: Cover,
     faults: Sequence[str],
 ) -> tuple[Decision, str]:
-    """The decision and its reason, from the subjects' scores, best first."""
+    """The decision and its reason, from the best two subjects or more."""
+    scores = [candidate.score for candidate in candidates]
     if not scores:
         return Decision.NO_MATCH, "Nobody is enrolled."
     if calibration.tails is None:
@@ -51,6 +57,8 @@ def decide(
         return Decision.NO_MATCH, "No subject scores higher than strangers often do."
     if scores[0] < match:
         return Decision.REVIEW, "The best score is too low to rule out a stranger."
+    if candidates[0].confirming < match:
+        return Decision.REVIEW, _ALIKE
     if len(scores) > 1 and scores[1] >= match and scores[0] - scores[1] < _CLEAR_LEAD:
         return Decision.REVIEW, "More than one subject fits this face."
     return Decision.MATCH, ""

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from identification.vision import starnet
+from identification.vision import quality, starnet
 from identification.vision.calibration import Calibration
 from identification.vision.cover import VIEWS, Cover
 from identification.vision.points import Array
@@ -30,6 +30,7 @@ class Candidate(Generic[Key]):
     photo: Key
     score: float
     tau: float
+    confirming: float  # the score by those of the subject's photos that can confirm this probe
 
 
 def _doubled(array: Array) -> Array:
@@ -47,6 +48,7 @@ class Gallery(Generic[Key]):
         self._rows: dict[Key, set[int]] = defaultdict(set)
         self._angles = np.zeros((16, len(starnet.RAYS)), np.float32)
         self._covers = np.zeros(16, np.int8)
+        self._small = np.zeros(16, bool)
         self._vectors: list[Array] = []  # for each view, once their length is known
 
     def __len__(self) -> int:
@@ -56,7 +58,7 @@ class Gallery(Generic[Key]):
         return subject in self._rows
 
     def _arrays(self) -> list[Array]:
-        return [self._angles, self._covers, *self._vectors]
+        return [self._angles, self._covers, self._small, *self._vectors]
 
     def add(self, subject: Key, photo: Key, template: Template) -> None:
         self.extend([(subject, photo, template)])
@@ -64,10 +66,11 @@ class Gallery(Generic[Key]):
     def extend(self, photos: Sequence[tuple[Key, Key, Template]]) -> None:
         """Each with its subject. Many at once is ten times as fast."""
         while len(self) + len(photos) > len(self._covers):
-            self._angles, self._covers, *self._vectors = map(_doubled, self._arrays())
+            self._angles, self._covers, self._small, *self._vectors = map(_doubled, self._arrays())
         templates, start = [template for *_, template in photos], len(self)
         rows, covers = start + np.arange(len(photos)), np.array([one.cover for one in templates])
-        self._angles[rows] = starnet.angles(np.array([one.points for one in templates]))
+        points = np.array([one.points for one in templates])
+        self._angles[rows], self._small[rows] = starnet.angles(points), quality.is_small(points)
         self._covers[rows] = covers
         for cover in VIEWS:
             places = [
@@ -118,6 +121,12 @@ class Gallery(Generic[Key]):
             scores[rows] = self.calibration.score(cosines, probe.cover, cover)
         return scores
 
+    def can_confirm(self, probe: Template, rows: Array) -> Array:
+        """Strangers look alike when both are small, or both wear real sunglasses."""
+        both_small = self._small[rows] & quality.is_small(probe.points)
+        both_eyes = self._covers[rows] & int(probe.cover & Cover.EYES)
+        return np.asarray(~both_small & (both_eyes == 0))
+
     def rank(self, probe: Template, top: int) -> list[Candidate[Key]]:
         """The best subjects, each by their best photo. Without vectors the score is -tau."""
         scores, angles = self.scores(probe), starnet.angles(probe.points)
@@ -129,9 +138,11 @@ class Gallery(Generic[Key]):
             best = {}
             for row in rows[np.argsort(-scores[rows], kind="stable")]:
                 best.setdefault(self._keys[row][0], row)
-        return [
-            Candidate(
-                *self._keys[row], float(scores[row]), float(starnet.tau(self._angles[row], angles))
-            )
-            for row in list(best.values())[:top]
-        ]
+
+        def candidate(row: int) -> Candidate[Key]:
+            own = np.fromiter(self._rows[self._keys[row][0]], int)
+            confirming = scores[own].max(where=self.can_confirm(probe, own), initial=-np.inf)
+            tau = starnet.tau(self._angles[row], angles)
+            return Candidate(*self._keys[row], float(scores[row]), float(tau), float(confirming))
+
+        return [candidate(row) for row in list(best.values())[:top]]

@@ -23,9 +23,10 @@ if TYPE_CHECKING:  # importing it loads PyTorch
 
 MAX_FACES = 300
 _HINTS = 4  # that are followed up in a photo
-# The more confident the detector, the more doubt the compact network may have. On validation faces
-# in heavy disguise its doubt is 0.03 to 0.045; on things that are no face, 0.04 to 0.2.
-_DOUBT_ALLOWED = ((0.85, math.inf), (0.6, 0.056), (PLAUSIBLE, 0.046), (0, 0.04))
+_SMALLEST_HINT = 36  # pixels across its frame
+# The more confident the detector, the more doubt the compact network may have. On faces in heavy
+# disguise its doubt is 0.03 to 0.038; on things that are no face, seldom under 0.037.
+_DOUBT_ALLOWED = ((0.85, math.inf), (0.6, 0.052), (PLAUSIBLE, 0.042), (0, 0.036))
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Pipeline:
             face = track.face
             candidates = gallery.rank(Template(face.points, face.cover, vectors), max(top, 2))
             decision, reason = decisions.decide(
-                [candidate.score for candidate in candidates],
+                candidates,
                 gallery.calibration,
                 len(gallery),
                 face.cover,
@@ -130,9 +131,8 @@ def _may_be_another(hint: Detection, faces: list[Face]) -> bool:
         return True
     frames = [Frame.around(face.points) for face in faces]
     usual = np.median([frame.side for frame in frames])
-    return bool(0.65 < hint.frame.side / usual < 1.6) and all(
-        frame.offset(hint.frame) > 0.7 for frame in frames
-    )
+    alike = max(_SMALLEST_HINT, 0.65 * usual) < hint.frame.side < 1.6 * usual
+    return bool(alike) and all(frame.offset(hint.frame) > 0.7 for frame in frames)
 
 
 def track_of(pixels: Array, face: Face) -> Track:

@@ -4,10 +4,13 @@ import cv2
 import numpy as np
 
 from identification.vision import points as scheme
-from identification.vision.crops import SIDE_IN_EYE_SPANS, Frame
+from identification.vision.crops import HEIGHT_IN_EYE_SPANS, SIDE_IN_EYE_SPANS, Frame
 from identification.vision.points import Array
 
 MIN_EYE_SPAN = 15  # pixels; such a face is about 28 wide
+# Below this, two faces are smaller than any that were calibrated on, and strangers score higher.
+# One such face beside a larger one changes nothing.
+SMALL_EYE_SPAN = 40
 MIN_SHARPNESS = 0.175  # here a template's cosine with its sharp self has fallen to about 0.65
 MAX_TURN = 50  # degrees
 
@@ -26,6 +29,14 @@ def turn(points: Array) -> float:
     x, y = scheme.head_camera(points)[:, :3]
     forward = np.cross(x, y)
     return float(np.degrees(np.arccos(forward[2] / max(np.linalg.norm(forward), 1e-9))))
+
+
+def is_small(points: Array) -> Array:
+    """For points (..., 14, 2). A turned head has a short eye span, so its height counts too."""
+    eyes, lips = points[..., 4:10, :].mean(axis=-2), points[..., scheme.LIPS, :].mean(axis=-2)
+    across = np.linalg.norm(points[..., 9, :] - points[..., 4, :], axis=-1)
+    down = np.linalg.norm(lips - eyes, axis=-1) / HEIGHT_IN_EYE_SPANS
+    return np.asarray(np.maximum(across, down) < SMALL_EYE_SPAN)
 
 
 def faults(points: Array, aligned: Array) -> list[str]:

@@ -1,5 +1,12 @@
-"""OpenVINO, which runs every network on the CPU."""
+"""OpenVINO, which runs every network on the CPU.
 
+The networks are too small to share out well, so images run side by side in lanes, each with its
+own compiled copy. OpenVINO's streams would share one, but then a graph that dequantises its
+weights, as the OpenCV Zoo's do, gets wrong ones and gives noise without any error (2026.5).
+"""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -10,6 +17,10 @@ from openvino.preprocess import PrePostProcessor
 from identification.vision import parallel
 from identification.vision.points import Array
 
+_LANES = min(4, parallel.THREADS)
+_lanes = ThreadPoolExecutor(_LANES)
+_compiling = threading.Lock()
+
 
 @cache
 def _core() -> openvino.Core:
@@ -18,9 +29,8 @@ def _core() -> openvino.Core:
     core.set_property(
         "CPU",
         {
-            # These networks are too small to share out, so each image gets a core to itself.
-            "NUM_STREAMS": parallel.THREADS,
-            "INFERENCE_NUM_THREADS": parallel.THREADS,
+            "NUM_STREAMS": 1,
+            "INFERENCE_NUM_THREADS": parallel.THREADS // _LANES,
             "ENABLE_CPU_PINNING": False,
             "INFERENCE_PRECISION_HINT": "bf16" if fast else "f32",  # on Arm it would choose f16
         },
@@ -41,24 +51,25 @@ class Session:
         model = _core().read_model(parsed.SerializeToString())
         model.reshape([1, 3, side or -1, side or -1])
         steps = PrePostProcessor(model)
-        steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(
-            openvino.Layout("NHWC")
-        )
-        steps.input().model().set_layout(openvino.Layout("NCHW"))
+        pixels = steps.input()
+        pixels.tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
+        pixels.model().set_layout(openvino.Layout("NCHW"))
         if (mean, scale) != (0, 1):
-            steps.input().preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(
-                scale
-            )
-        self._compiled = _core().compile_model(steps.build(), "CPU")
+            pixels.preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(scale)
+        self._model = steps.build()
+        self._idle: list[openvino.InferRequest] = []
+
+    def _one(self, image: Array) -> list[Array]:
+        try:
+            request = self._idle.pop()
+        except IndexError:
+            with _compiling:
+                request = _core().compile_model(self._model, "CPU").create_infer_request()
+        outputs = list(request.infer(np.ascontiguousarray(image[None])).values())
+        self._idle.append(request)
+        return outputs
 
     def __call__(self, images: Array) -> dict[str, Array]:
         """Outputs by name for 8-bit images (N, height, width, 3)."""
-        requests = [self._compiled.create_infer_request() for _ in images]
-        for request, image in zip(requests, images, strict=True):
-            request.start_async(np.ascontiguousarray(image[None]))
-        for request in requests:
-            request.wait()
-        return {
-            name: np.concatenate([request.get_output_tensor(at).data for request in requests])
-            for at, name in enumerate(self._outputs)
-        }
+        columns = zip(*_lanes.map(self._one, images), strict=True)
+        return dict(zip(self._outputs, map(np.concatenate, columns), strict=True))

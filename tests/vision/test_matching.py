@@ -11,7 +11,7 @@ from identification.vision.calibration import unit
 from identification.vision.cover import VIEWS, Cover
 from identification.vision.decisions import decide
 from identification.vision.descriptions import Description
-from identification.vision.gallery import Gallery, Template
+from identification.vision.gallery import Candidate, Gallery, Template
 from identification.vision.points import HEAD
 
 SHIPPED = calibration.read(calibration.SHIPPED)
@@ -61,6 +61,30 @@ def test_one_subject_with_many_photos_does_not_crowd_out_the_next():
     assert [one.subject for one in gallery.rank(template(1), 2)] == ["many", "one"]
 
 
+@pytest.mark.parametrize(
+    ("probe", "enrolled", "decision"),
+    [
+        ("small", ["small"], "review"),
+        ("small", ["plain"], "match"),
+        ("plain", ["small"], "match"),
+        ("sunglasses", ["sunglasses"], "review"),
+        ("sunglasses", ["sunglasses", "plain"], "match"),
+        ("mask", ["mask"], "match"),
+    ],
+)
+def test_two_small_faces_or_two_in_sunglasses_confirm_nobody(probe, enrolled, decision):
+    faces = {
+        "plain": template(1),
+        "small": replace(template(1), points=template(1).points / 3),
+        "sunglasses": template(1, Cover.EYES),
+        "mask": template(1, Cover.LOWER),
+    }
+    gallery = Gallery(SHIPPED)
+    gallery.extend([("same", name, faces[name]) for name in enrolled])
+    best = gallery.rank(faces[probe], 2)
+    assert decide(best, SHIPPED, len(gallery), faces[probe].cover, [])[0] == decision
+
+
 def test_star_net_scores_are_minus_tau():
     gallery = Gallery(SHIPPED)
     for seed in range(5):
@@ -100,7 +124,7 @@ def test_the_threshold_rises_with_the_gallery_but_has_a_floor():
 )
 def test_any_doubt_is_review(scores, changes, decision, reason):
     made = decide(
-        scores,
+        [Candidate(0, 0, score, 0, score) for score in scores],
         **{"calibration": SHIPPED, "photos": 10, "cover": Cover.NONE, "faults": [], **changes},
     )
     assert made[0] == decision

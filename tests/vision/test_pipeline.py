@@ -91,7 +91,8 @@ def test_our_sface_graph_agrees_with_opencvs(pipeline, samples):
     theirs = cv2.FaceRecognizerSF.create(str(store.find(ZOO).recogniser.file), "").feature(
         aligned[..., ::-1].copy()
     )
-    assert pipeline.recogniser.embed(aligned[None])[0] @ calibration.unit(theirs)[0] > 0.998
+    in_every_lane = pipeline.recogniser.embed(np.stack([aligned] * 16))
+    assert (in_every_lane @ calibration.unit(theirs)[0]).min() > 0.998
 
 
 @pytest.mark.shared

@@ -20,13 +20,13 @@ class Outcome:
     stranger: float = -math.inf  # the best score with the right person taken out
 
     @classmethod
-    def of(cls, scores: Array | None, row: int, judged: bool = True) -> "Outcome":
-        """A face that cannot be judged is ranked, but names nobody at any threshold."""
+    def of(cls, scores: Array | None, row: int, confirming: Array | bool = True) -> "Outcome":
+        """A photo that cannot confirm this probe is ranked, but is named at no threshold."""
         if scores is None:
             return cls(None)
-        others = np.delete(scores, row)
-        beaten_by = int((others >= scores[row]).sum())
-        return cls(beaten_by, float(scores[row]), float(others.max())) if judged else cls(beaten_by)
+        beaten_by = int((np.delete(scores, row) >= scores[row]).sum())
+        sound = np.where(confirming, scores, -math.inf)
+        return cls(beaten_by, float(sound[row]), float(np.delete(sound, row).max()))
 
 
 def five_way(beaten_by: int, strangers: int) -> float:

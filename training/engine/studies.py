@@ -116,11 +116,12 @@ def run(
     for number, probe in parallel.each(attempt, range(len(trials))):
         trial = trials[number]
         progress(0.2 + 0.8 * number / len(trials), f"Probe {number + 1:,} of {len(trials):,}")
-        scores, judged = {}, False
+        scores, sound = {}, np.zeros(len(gallery), bool)
         if isinstance(probe, tuple):
-            scores, judged = _scores(gallery, with_roll, probe[0]), probe[1]
+            scores = _scores(gallery, with_roll, probe[0])
+            sound = gallery.can_confirm(probe[0], np.arange(len(gallery))) & probe[1]
         for method in methods:
-            outcome = Outcome.of(scores.get(method), rows[trial.portrait.person], judged)
+            outcome = Outcome.of(scores.get(method), rows[trial.portrait.person], sound)
             for disguise in (trial.disguise, "all ten") if trial.background else (trial.disguise,):
                 outcomes[trial.background, disguise][method].append(outcome)
     thresholds, offers = [], []
