@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic
 
 import numpy as np
 
-from identification.vision import calibration, decisions, detection, quality, recognition
+from identification.vision import calibration, decisions, detection, parallel, quality, recognition
 from identification.vision.cover import VIEWS, Cover
 from identification.vision.crops import Frame
 from identification.vision.decisions import Decision, Method
@@ -52,6 +52,14 @@ class Pipeline:
         self.recogniser = (
             recognition.Recogniser(models.recogniser, str(locator.device)) if models else None
         )
+
+    def warm(self) -> None:
+        """Each network gets ready on its first few images, which should be nobody's search."""
+        blank = np.zeros((8, self.locator.size, self.locator.size, 3), np.uint8)
+        self.locator.run(blank)
+        list(parallel.each(self.detector, blank))
+        if self.recogniser:
+            self.recogniser.embed(blank[:, : recognition.SIZE, : recognition.SIZE])
 
     def supplied_calibration(self) -> calibration.Calibration:
         described = self.recogniser.description if self.recogniser else None

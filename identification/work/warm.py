@@ -173,5 +173,6 @@ def up() -> None:
     try:
         with lock:
             until_fresh(Loaded.gallery)
+            current().pipeline.warm()
     except Exception:  # each job will then fail with the cause, where its user can read it
         logger.exception("Could not load the models")
