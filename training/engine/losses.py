@@ -29,7 +29,9 @@ def loss(output: Output, points: Tensor, hidden: Tensor) -> Tensor:
 
     # Most annotators mark nothing as hidden, so a label of "visible" is not trusted without limit.
     flags = -torch.where(
-        hidden, functional.logsigmoid(output.hidden), torch.log1p(-0.9 * output.hidden.sigmoid())
+        hidden > 0,
+        functional.logsigmoid(output.hidden),
+        torch.log1p(-0.9 * output.hidden.sigmoid()),
     )
     total = 0.5 * _mean(flags, weight)
     weight = weight * (1 - 0.4 * hidden.float())  # a covered point's place is partly a guess
