@@ -105,6 +105,6 @@ def renamed_model(name):
 
 @cache
 def group():
-    """London's first six people, side by side."""
+    """London's first six people, twice over."""
     faces = [np.asarray(Image.open(io.BytesIO(london(n, "smiling")))) for n in range(1, 7)]
-    return encoded(np.vstack([np.hstack(faces[:3]), np.hstack(faces[3:])]))
+    return encoded(np.vstack([np.hstack(faces[:3]), np.hstack(faces[3:])] * 2))

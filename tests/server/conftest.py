@@ -160,11 +160,12 @@ class Site:
     def kill_worker(self, queue):
         os.kill(self.worker(queue), signal.SIGKILL)
 
-    def import_london(self, people, **fields):
-        paths = sorted(photos.DATA.glob("london/people/*/neutral.jpg"))[people]
-        archive = photos.zipped({f"{path.parent.name}/a.jpg": path.read_bytes() for path in paths})
+    def import_london(self, people, poses="neutral.jpg"):
+        folders = sorted(photos.DATA.glob("london/people/*"))[people]
+        paths = [path for folder in folders for path in folder.glob(poses)]
+        archive = photos.zipped({f"{p.parent.name}/{p.name}": p.read_bytes() for p in paths})
         files = {"archive": photos.upload(archive)}
-        return self.call("import/", files, consent_purpose="Tests", wait=0, **fields)
+        return self.call("import/", files, consent_purpose="Tests", wait=0)
 
     def stop(self):
         """As Ctrl-C does."""

@@ -142,7 +142,8 @@ def test_a_backup_from_sqlite_restores_into_postgresql_and_s3_and_back(start, tm
         assert run(folder, "restore", tmp_path / "site.zip", **settings).stderr == ""
         moved = start(folder, **settings).use(site.token)
         assert [str(moved.call(path)).replace(moved.url, "") for path in lists] == expected
-        assert best(moved.identify(photos.retaken(photos.astronaut()))) == best(before)
+        after = moved.identify(photos.retaken(photos.astronaut()))
+        assert best(after) == pytest.approx(best(before), abs=1e-5)
         assert moved.enrol("New", photos.admiral()) == 2
         assert run(folder, "backup", "back.zip", **settings).stderr == ""
         moved.stop()

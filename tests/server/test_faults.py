@@ -44,10 +44,10 @@ class Rig:
     def count(self, rows):
         return self.site.query(f"select count(*) from {rows}")[0][0]
 
-    def importing(self, count=14):
+    def importing(self):
         """Each of these returns its job while it is part done."""
         before = self.count("identification_photo")
-        job = self.site.import_london(self.people(count))
+        job = self.site.import_london(self.people(14), "*.jpg")
         until(lambda: self.count("identification_photo") > before, pause=0.01)
         return job
 
@@ -70,9 +70,9 @@ class Rig:
         key = job["id"].replace("-", "")
         return self.site.query(f"select state, claims, crashes from jobs_job where id = '{key}'")[0]
 
-    def assert_imported_once(self, job, count=14):
+    def assert_imported_once(self, job):
         rows = self.site.call(f"enrolments/?job={job['id']}")["results"]
-        assert len(rows) == count
+        assert len(rows) == 28
         assert {row["state"] for row in rows} <= {"enrolled", "looks_like_another"}
 
     def faces_found(self, job):
@@ -108,7 +108,7 @@ def test_a_worker_is_killed_during_a_search(rig):
     job = rig.searching()
     rig.site.kill_worker("search")
     assert rig.history(job) == ("done", 2, 1)
-    assert rig.faces_found(job) == {6: 8}
+    assert rig.faces_found(job) == {12: 8}
 
 
 def test_a_worker_is_killed_during_an_import(rig):
@@ -211,7 +211,7 @@ def test_a_message_is_delivered_twice(rig):
         app.send_task(job["task"], [job["id"]], queue="search", connection=link)
     site.identify(photos.astronaut())  # which is behind it in the queue
     assert rig.history(job) == ("done", 1, 0)
-    assert rig.faces_found(job) == {6: 8}
+    assert rig.faces_found(job) == {12: 8}
 
 
 def test_the_disk_fills(rig):
@@ -232,7 +232,7 @@ def test_the_disk_fills(rig):
     assert "nothing was stored" in refused.json()["error"]["message"]
     ended = site.finished(job)
     assert ended["state"] == "done" or "File too large" in ended["error"]
-    again = site.import_london(slice(rig.taken - 14, rig.taken))
+    again = site.import_london(slice(rig.taken - 14, rig.taken), "*.jpg")
     assert rig.history(again)[0] == "done"
     rows = site.call(f"enrolments/?job={again['id']}")["results"]
     assert "refused" not in {row["state"] for row in rows}
@@ -243,7 +243,7 @@ def test_a_subject_is_erased_during_a_search_for_them(rig):
     (subject,) = site.call("subjects/?q=003")["results"]
     assert site.api.delete(f"{site.url}/api/v1/subjects/{subject['id']}/").ok
     assert rig.history(job)[0] == "done"
-    assert set(rig.faces_found(job)) <= {6}
+    assert set(rig.faces_found(job)) <= {12}
     assert "'003'" not in str(site.call("searches/?page_size=500"))
 
 

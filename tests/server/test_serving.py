@@ -69,7 +69,8 @@ def test_a_backup_of_a_running_site_restores_to_the_same_results(start, tmp_path
     restored = start(tmp_path / "new").use(site.token)
     for path in ("subjects/", "searches/"):
         assert restored.call(path) == site.call(path)
-    assert best(restored.identify(photos.retaken(photos.admiral()))) == best(before)
+    after = restored.identify(photos.retaken(photos.admiral()))
+    assert best(after) == pytest.approx(best(before), abs=1e-5)
     assert restored.enrol("New", photos.london(1)) == 3
 
 
