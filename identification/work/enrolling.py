@@ -15,7 +15,16 @@ from dfi_web import storage
 from dfi_web.jobs.runner import Claim
 from identification.models import Enrolment, Outcome, Photo, Subject
 from identification.models.marks import as_array, marks
-from identification.vision import crops, detection, gallery, images, parallel, quality, recognition
+from identification.vision import (
+    crops,
+    detection,
+    gallery,
+    images,
+    parallel,
+    quality,
+    recognition,
+    starnet,
+)
 from identification.vision.cover import Cover
 from identification.vision.errors import ImageError
 from identification.vision.faces import NO_FACE, Face
@@ -26,6 +35,7 @@ from identification.work import templates, warm
 _LARGEST = 560  # pixels across what is kept of a photo
 _STANDS_OUT = 1.3  # how much more prominent than the next a main face is
 _SAME_PICTURE = 0.985  # the cosine between two copies of one photo
+_SAME_EXPRESSION = 0.2  # their tau; a smile in the same studio can pass the cosine alone
 _TAGS = {Cover.NONE: "none", Cover.LOWER: "mask", Cover.EYES: "sunglasses", Cover.BOTH: "several"}
 
 
@@ -156,9 +166,13 @@ def _is_copy(subject: Subject, seen: _Seen) -> bool:
     """The same picture in another size or format."""
     if seen.template is None or seen.template.vectors is None:
         return False
-    whole = seen.template.vectors[0]
-    packed = filter(None, subject.photos.values_list("templates__vectors", flat=True))
-    return any(np.frombuffer(one, "<f4", len(whole)) @ whole > _SAME_PICTURE for one in packed)
+    whole, angles = seen.template.vectors[0], starnet.angles(seen.template.points)
+    return any(
+        np.frombuffer(packed, "<f4", len(whole)) @ whole > _SAME_PICTURE
+        and starnet.tau(angles, starnet.angles(as_array(points))) < _SAME_EXPRESSION
+        for points, packed in subject.photos.values_list("templates__points", "templates__vectors")
+        if len(packed or b"") == seen.template.vectors.nbytes
+    )
 
 
 def _resembles(loaded: warm.Loaded, subject: Subject, seen: _Seen) -> int | None:

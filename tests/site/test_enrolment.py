@@ -87,6 +87,11 @@ def test_a_copy_in_another_format_is_a_duplicate_and_a_poor_photo_is_explained(z
     assert "too small" in outcomes(subject)[2][1]
 
 
+@pytest.mark.shared
+def test_a_smile_in_the_same_studio_is_no_duplicate(zoo, enrol):
+    assert enrol("92", photos.london(92), photos.london(92, "smiling")).photos.count() == 2
+
+
 def test_names_that_differ_only_in_case_spacing_or_unicode_form_are_one(admin):
     subjects.create(admin, "Zoë  B", CONSENT)
     with pytest.raises(ValidationError, match="Zoë B already exists"):
