@@ -66,6 +66,12 @@ class Subject(Named):
         return timezone.localdate(self.consent_ends) - timedelta(1) if self.consent_ends else None
 
 
+class PhotoQuerySet(models.QuerySet["Photo"]):
+    def consenting(self) -> Self:
+        """By a join: as a subquery, `Subject`'s would go through every subject."""
+        return self.exclude(subject__consent_ends__lte=timezone.now())
+
+
 class Photo(Marked):
     """One face cut from an upload, with no metadata. Its points are in the cut-out's pixels."""
 
@@ -80,6 +86,8 @@ class Photo(Marked):
     faults = models.JSONField(default=list)
     corrected = models.BooleanField(default=False)  # a person placed the points; models keep them
     created = models.DateTimeField(auto_now_add=True)
+
+    objects = PhotoQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]

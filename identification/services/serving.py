@@ -118,9 +118,9 @@ def keep_current() -> None:
         return
     with transaction.atomic():
         lock()
-        last = Job.objects.filter(task=REINDEX).first()
         if Job.objects.filter(task__in=SWITCHES, state__in=OPEN).exists():
             return
+        last = Job.objects.filter(task=REINDEX).first()
         if (
             last
             and last.state != State.DONE

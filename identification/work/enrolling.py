@@ -109,7 +109,8 @@ def _look(pipeline: Pipeline, row: Enrolment, digest: str, pixels: Array, main_f
         located = pipeline.locator(pixels, [crops.Frame.around(face.points)])[0]
         face = replace(face, points=located.points, hidden=located.hidden)
     faults = quality.faults(face.points, recognition.align(pixels, face.points))
-    faults = faults or ["small"] * bool(quality.is_small(face.points))
+    if not faults and quality.is_small(face.points):
+        faults = ["small"]
     return _Seen(digest, pixels, [face], pipeline.template(pixels, face), faults)
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
-from django.utils import timezone
 
 from dfi_web import storage
 from dfi_web.jobs.runner import Claim
@@ -70,7 +69,7 @@ def search(claim: Claim, loaded: warm.Loaded, scope: int | None, top: int) -> No
 
 def _store(row: Search, results: list[Result[int]]) -> None:
     owners = {one.photo: one.subject for result in results for one in result.candidates}
-    photos = Photo.objects.exclude(subject__consent_ends__lte=timezone.now()).in_bulk(owners)
+    photos = Photo.objects.consenting().in_bulk(owners)
     if {pk: photo.subject_id for pk, photo in photos.items()} != owners:
         raise warm.Stale  # a candidate was erased, merged or withdrawn a moment ago
     row.save(force_update=True)

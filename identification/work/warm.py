@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 from django.conf import settings
 from django.db import Error, connection
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from dfi_web import storage
 from identification.models import Index, Photo, Revision, Service, Subject
 from identification.models.marks import as_array
+from identification.models.subjects import PhotoQuerySet
 from identification.services import serving
 from identification.vision import calibration
 from identification.vision.calibration import Calibration
@@ -84,8 +84,8 @@ class Loaded:
                 self._fill(held, scope, Photo.objects.filter(subject__in=some))
         self._revision, self._synced = max(changed.values(), default=self._revision), now
 
-    def _fill(self, held: Gallery[int], scope: int | None, photos: QuerySet[Photo]) -> Gallery[int]:
-        photos = photos.exclude(subject__consent_ends__lte=timezone.now())
+    def _fill(self, held: Gallery[int], scope: int | None, photos: PhotoQuerySet) -> Gallery[int]:
+        photos = photos.consenting()
         photos = photos.filter(subject__galleries=scope) if scope else photos
         fields = (
             "templates__index",

@@ -19,7 +19,7 @@ from training.engine.recipes import Recipe
 from training.engine.samples import Sample
 
 _MARGIN = 1.6  # a patch's side in frames: room to shift, turn and zoom out
-_SUNGLASSES = 0.255  # chosen by eye on 300-W's training set
+_SUNGLASSES = 0.255  # set on 300-W's training set
 _MIRROR = scheme.MIRROR + [COUNT + index for index in scheme.IBUG_MIRROR]
 _WORN = (
     *disguises.PAPER,

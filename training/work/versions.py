@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from dfi_web import storage
 from dfi_web.jobs.runner import Claim
-from identification.models import ModelVersion, Photo, Subject
+from identification.models import ModelVersion, Photo
 from identification.services import serving
 from identification.services.uploads import stored_pixels
 from identification.vision import cards
@@ -73,8 +73,7 @@ def _calibration(claim: Claim, model: ModelVersion) -> tuple[Calibration | None,
             return kept, f"The shipped calibration was checked, and holds. {agreement}"
         found = str(agreement)
     source = "subjects who agreed to training"
-    willing = Subject.objects.consenting().filter(may_train=True)
-    portraits = _portraits(Photo.objects.filter(subject__in=willing))
+    portraits = _portraits(Photo.objects.consenting().filter(subject__may_train=True))
     try:
         pipeline.locator.compile()
         renewed = calibrating.fit(pipeline, portraits, claim.report)
@@ -84,7 +83,7 @@ def _calibration(claim: Claim, model: ModelVersion) -> tuple[Calibration | None,
 
 
 def _to_check() -> list[Portrait]:
-    photos = Photo.objects.filter(subject__in=Subject.objects.consenting())
+    photos = Photo.objects.consenting()
     checked = list({one.person: one for one in _portraits(photos)}.values())[:_CHECKED]
     images = Image.objects.permitted().labelled()[: _CHECKED - len(checked)]
     return checked + [portrait_of(image) for image in images]
