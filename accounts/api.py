@@ -11,7 +11,7 @@ from accounts import services
 from accounts.access import actor
 from accounts.filters import EventFilter
 from accounts.models import Event, Role, Token, User
-from dfi_web.api import valid
+from dfi_web.common.api import valid
 
 
 class UserSerializer(serializers.ModelSerializer):

@@ -12,8 +12,8 @@ from accounts import forms, services
 from accounts.access import actor, requires
 from accounts.filters import EventFilter
 from accounts.models import Event, Role, Token, User
-from dfi_web.pages import back, form_page
-from dfi_web.paging import page
+from dfi_web.common.pages import back, form_page
+from dfi_web.common.paging import page
 
 
 class Login(LoginView):

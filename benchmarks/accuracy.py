@@ -14,20 +14,25 @@ import numpy as np
 
 from benchmarks.inputs import zoo_models
 from benchmarks.peer import Peer
-from identification.vision import calibration, decisions, images, parallel, quality, store
-from identification.vision.cover import VIEWS, Cover
-from identification.vision.decisions import Decision
-from identification.vision.errors import ImageError
-from identification.vision.gallery import Candidate, Gallery, Template
-from identification.vision.keypoints import Locator
-from identification.vision.pipeline import Pipeline, track_of
-from identification.vision.points import Array
-from training.engine import disguises, evaluation, studies, tables
-from training.engine.formats import folder, portraits
-from training.engine.labelling import Portrait
-from training.engine.outcomes import Outcome, errors, share, summarise, threshold_for
-from training.engine.samples import Sample
-from training.engine.tables import Cell, Table
+from dfi import disguises
+from dfi.errors import ImageError
+from dfi.keypoints.model import KeypointModel
+from dfi.keypoints.occlusion import VIEWS, Occlusion
+from dfi.keypoints.points import Array
+from dfi.matching import calibration, decisions
+from dfi.matching.decisions import Decision
+from dfi.matching.matcher import Candidate, Matcher, Template
+from dfi.media import images
+from dfi.media.portraits import Portrait, gallery_and_probes
+from dfi.pipeline import Pipeline, track_of
+from dfi.recognition import quality
+from dfi.runtime import hub, parallel
+from training.engine.data.formats import folder, portraits
+from training.engine.data.samples import Sample
+from training.engine.evaluation import keypoints
+from training.engine.evaluation.outcomes import Outcome, errors, share, summarise, threshold_for
+from training.engine.reporting import tables
+from training.engine.reporting.tables import Cell, Table
 
 PARTS = ("keypoints", "london", "mfr2", "cmu", "lfw")
 SIZES = (10, 300, 1400)
@@ -48,7 +53,7 @@ class Enrolled:
         self.seen = [one for one in seen if one.ours]
         self.rows = {one.person: row for row, one in enumerate(self.seen)}
         self.peer = np.array([one.peer for one in self.seen])
-        self.gallery: Gallery[int] = Gallery(fitted)
+        self.gallery: Matcher[int] = Matcher(fitted)
         for row, one in enumerate(self.seen):
             assert one.ours
             self.gallery.add(row, row, one.ours)
@@ -79,7 +84,7 @@ class Enrolled:
             [Candidate(n, n, scores[n], 0, sound[n]) for n in best],
             self.gallery.calibration,
             len(rows),
-            probe.ours.cover,
+            probe.ours.occlusion,
             probe.faults,
         )
         return made[0], self.seen[rows[best[0]]].person
@@ -90,11 +95,11 @@ def misses(outcomes: Sequence[Outcome]) -> int:
 
 
 class Benchmark:
-    def __init__(self, data: Path, models: store.Models, per_disguise: int) -> None:
-        locator = Locator()
-        locator.compile()
+    def __init__(self, data: Path, models: hub.Models, per_disguise: int) -> None:
+        keypoint_model = KeypointModel()
+        keypoint_model.compile()
         self.data, self.per_disguise = data, per_disguise
-        self.pipeline, self.peer = Pipeline(locator, models), Peer(models)
+        self.pipeline, self.peer = Pipeline(keypoint_model, models), Peer(models)
         self.calibration = calibration.read(calibration.SHIPPED)
 
     def see(self, photos: Sequence[Portrait], *, enrolling: bool = False) -> list[Seen]:
@@ -107,7 +112,9 @@ class Benchmark:
             views = (
                 VIEWS
                 if enrolling
-                else sorted({Cover.NONE, *(track.face.cover | c for c in self._enrolled_covers)})
+                else sorted(
+                    {Occlusion.NONE, *(track.face.occlusion | c for c in self._enrolled_covers)}
+                )
             )
             return replace(
                 seen,
@@ -119,10 +126,10 @@ class Benchmark:
             seen for _, seen in parallel.each(look, photos) if not isinstance(seen, ImageError)
         ]
         if enrolling:
-            self._enrolled_covers |= {seen.ours.cover for seen in found if seen.ours}
+            self._enrolled_covers |= {seen.ours.occlusion for seen in found if seen.ours}
         return found
 
-    _enrolled_covers: frozenset[Cover] = frozenset()
+    _enrolled_covers: frozenset[Occlusion] = frozenset()
 
     def listed(self, name: str, role: str) -> list[Portrait]:
         with (self.data / name / "labels.csv").open() as file:
@@ -156,13 +163,12 @@ class Benchmark:
             worn(*pair) for pair in enumerate(sets["common"])
         ]
         figures = {
-            name: evaluation.evaluate(self.pipeline.faces, samples)
-            for name, samples in sets.items()
+            name: keypoints.evaluate(self.pipeline.faces, samples) for name, samples in sets.items()
         }
         yield tables.figures_table("keypoints", "Keypoints", "300-W", figures)
 
     def london(self) -> Iterator[Table]:
-        gallery, probes = studies.divide(portraits.read(self.data / "london"))
+        gallery, probes = gallery_and_probes(portraits.read(self.data / "london"))
         enrolled, seen = (
             Enrolled(self.see(gallery, enrolling=True), self.calibration),
             self.see(probes),
@@ -178,7 +184,7 @@ class Benchmark:
             rows,
         )
 
-    def real(self, name: str, cover: Cover) -> Iterator[Table]:
+    def real(self, name: str, cover: Occlusion) -> Iterator[Table]:
         own = self.see(self.listed(name, "gallery"), enrolling=True)
         enrolled, probes = (
             Enrolled(own + self.distractors, self.calibration),
@@ -197,9 +203,11 @@ class Benchmark:
             [
                 label,
                 len(seen),
-                share(sum(bool(one.ours and one.ours.cover == right) for one in seen), len(seen)),
+                share(
+                    sum(bool(one.ours and one.ours.occlusion == right) for one in seen), len(seen)
+                ),
             ]
-            for label, seen, right in (("disguised", worn, cover), ("plain", plain, Cover.NONE))
+            for label, seen, right in (("disguised", worn, cover), ("plain", plain, Occlusion.NONE))
         ]
         yield Table(
             "cover", f"{name.upper()}, what is covered", ["Photos", "Count", "Told rightly"], rows
@@ -221,10 +229,10 @@ class Benchmark:
         )
 
     def mfr2(self) -> Iterator[Table]:
-        return self.real("mfr2", Cover.LOWER)
+        return self.real("mfr2", Occlusion.LOWER)
 
     def cmu(self) -> Iterator[Table]:
-        return self.real("cmu", Cover.EYES)
+        return self.real("cmu", Occlusion.EYES)
 
     def lfw(self) -> Iterator[Table]:
         enrolled = Enrolled(self.distractors, self.calibration)

@@ -5,9 +5,9 @@ from datetime import date
 import numpy as np
 from django.db import transaction
 
-from identification.models import Photo, Subject, Template
+from dfi.matching.calibration import unit
+from identification.models import Photo, StoredTemplate, Subject
 from identification.services import serving
-from identification.vision.calibration import unit
 
 
 @transaction.atomic
@@ -25,7 +25,7 @@ def add(count: int) -> None:
             for one in subjects
         )
         vectors = unit(rng.normal(size=(len(photos), 4, 128))).astype("<f4")
-        Template.objects.bulk_create(
-            Template(photo=photo, index=index, vectors=four.tobytes(), **marks)
+        StoredTemplate.objects.bulk_create(
+            StoredTemplate(photo=photo, index=index, vectors=four.tobytes(), **marks)
             for photo, four in zip(photos, vectors, strict=True)
         )

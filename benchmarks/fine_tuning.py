@@ -10,13 +10,14 @@ from pathlib import Path
 import torch
 
 from benchmarks.inputs import zoo_models
-from identification.vision import cards
-from identification.vision.keypoints import Locator
-from identification.vision.pipeline import Pipeline
-from training.engine import evaluation, metrics, runs
-from training.engine.formats import folder
-from training.engine.loop import Trainer
-from training.engine.recipes import RECIPES
+from dfi.keypoints import cards
+from dfi.keypoints.model import KeypointModel
+from dfi.pipeline import Pipeline
+from training.engine.data.formats import folder
+from training.engine.evaluation import keypoints, metrics
+from training.engine.train import runs
+from training.engine.train.loop import Trainer
+from training.engine.train.recipes import RECIPES
 
 _INNER_BROWS = [1, 2]
 
@@ -40,8 +41,8 @@ def main() -> None:
         trainer.save_model(tuned := Path(out, "model"), name="", data="", licence="")
         print(f"{trainer.epoch:.0f} epochs in {trainer.state.seconds:.0f} seconds on one core")
         for name, model in (("Shipped", cards.SHIPPED), ("Fine-tuned", tuned)):
-            found = evaluation.find(Pipeline(Locator(model), models).faces, test)
-            errors = evaluation.distances(found, [sample.points for sample in test])
+            found = keypoints.find(Pipeline(KeypointModel(model), models).faces, test)
+            errors = keypoints.distances(found, [sample.points for sample in test])
             print(
                 f"{name}: inner brows {metrics.nme(errors[:, _INNER_BROWS]):.2f}, all points "
                 f"{metrics.nme(errors):.2f}"

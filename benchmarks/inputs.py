@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from identification.vision import store
+from dfi.runtime import hub
 
 
-def zoo_models() -> store.Models:
+def zoo_models() -> hub.Models:
     folder = os.environ.get("DFI_MODEL_DIR")
-    return store.find(Path(folder) if folder else None, download=True)
+    return hub.find(Path(folder) if folder else None, download=True)
 
 
 def small_portraits(data: Path, count: int = 150) -> list[Path]:

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from identification.vision.points import Array
-from identification.vision.store import Models
+from dfi.keypoints.points import Array
+from dfi.runtime.hub import Models
 
 
 class Peer:

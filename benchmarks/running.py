@@ -16,7 +16,7 @@ from typing import Any
 import django
 import requests
 
-from dfi_web import datadir
+from dfi_web.common import datadir
 
 os.environ |= {
     "DFI_DATA_DIR": tempfile.mkdtemp(prefix="dfi-benchmark-"),

@@ -15,13 +15,15 @@ import numpy as np
 
 from benchmarks.inputs import small_portraits, zoo_models
 from benchmarks.peer import Peer
-from identification.vision import images, parallel, probes
-from identification.vision.decisions import Method
-from identification.vision.gallery import Gallery
-from identification.vision.keypoints import Locator
-from identification.vision.pipeline import Pipeline
-from identification.vision.points import Array
-from training.engine.tables import Cell, Table
+from dfi import probes
+from dfi.keypoints.model import KeypointModel
+from dfi.keypoints.points import Array
+from dfi.matching.decisions import Method
+from dfi.matching.matcher import Matcher
+from dfi.media import images
+from dfi.pipeline import Pipeline
+from dfi.runtime import parallel
+from training.engine.reporting.tables import Cell, Table
 
 _PEER_SIDES = (96, 128, 160, 240, 320, 480, 640, 960, 1280, 1920, 4000)
 
@@ -30,9 +32,9 @@ class Identifier:
     """What `dfi identify` does once it has started, against ten plain photos."""
 
     def __init__(self, data: Path, device: str = "cpu") -> None:
-        self.pipeline = pipeline = Pipeline(Locator(device=device), zoo_models())
-        pipeline.locator.compile()
-        self.gallery: Gallery[int] = Gallery(pipeline.supplied_calibration())
+        self.pipeline = pipeline = Pipeline(KeypointModel(device=device), zoo_models())
+        pipeline.keypoint_model.compile()
+        self.gallery: Matcher[int] = Matcher(pipeline.supplied_calibration())
         for number, path in enumerate(sorted(data.glob("london/people/*/neutral.jpg"))[:10]):
             pixels = images.read(path)
             self.gallery.add(number, number, pipeline.template(pixels, pipeline.faces(pixels)[0]))

@@ -4,7 +4,7 @@ import os
 import sys
 from importlib.metadata import version
 
-from dfi_web import datadir
+from dfi_web.common import datadir
 
 _STORE_NOTHING = {"keypoints", "identify", "train", "evaluate", "reproduce", "calibrate", "help"}
 _HELP = """\
@@ -45,7 +45,7 @@ def main() -> None:
     from django.core.exceptions import ImproperlyConfigured, ValidationError
     from django.core.management import execute_from_command_line
 
-    from identification.vision.errors import VisionError
+    from dfi.errors import InputError
 
     try:
         if arguments[0] not in _STORE_NOTHING and not {"--help", "-h"} & set(arguments):
@@ -58,7 +58,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except (ImproperlyConfigured, VisionError, OSError) as error:
+    except (ImproperlyConfigured, InputError, OSError) as error:
         sys.exit(f"dfi: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -11,7 +11,7 @@ import environ
 from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
-from dfi_web import datadir
+from dfi_web.common import datadir
 
 
 def _setting(name: str, default: str = "", pattern: str = ".*", wanted: str = "") -> str:
@@ -29,6 +29,10 @@ def _needs(module: str, setting: str) -> None:
     if not find_spec(module):
         raise ImproperlyConfigured(f'{setting} needs more packages: pip install ".[cluster]"')
 
+
+# A checkout has templates/ and static/ at its top. The wheel has them inside this package.
+_PACKAGE = Path(__file__).parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 DATA_DIR = datadir.path()
 MODEL_DIR = _path("DFI_MODEL_DIR")
@@ -57,6 +61,7 @@ if PUBLIC_URL.startswith("https:"):
 INSTALLED_APPS = [
     "dfi_web",
     "dfi_web.jobs",
+    "dfi_web.ops",
     "accounts",
     "identification",
     "training",
@@ -88,13 +93,14 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "dfi_web.middleware.PageMiddleware",
+    "dfi_web.common.middleware.PageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "dfi_web.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -109,7 +115,7 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "dfi_web.forms.Renderer"
+FORM_RENDERER = "dfi_web.common.forms.Renderer"
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"  # names stay out of tables
 USE_I18N = False
 LANGUAGE_CODE = "en-gb"
@@ -151,6 +157,7 @@ FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 AUTH_USER_MODEL = "accounts.User"
@@ -191,12 +198,12 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["accounts.access.HasRole"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "dfi_web.paging.ApiPages",
-    "DEFAULT_SCHEMA_CLASS": "dfi_web.schema.Schema",
+    "DEFAULT_PAGINATION_CLASS": "dfi_web.common.paging.ApiPages",
+    "DEFAULT_SCHEMA_CLASS": "dfi_web.common.schema.Schema",
     "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
     "DEFAULT_THROTTLE_RATES": {"user": f"{REQUESTS_A_MINUTE}/minute"},
-    "EXCEPTION_HANDLER": "dfi_web.errors.api_exception",
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "dfi_web.negotiation.AnyAccept",
+    "EXCEPTION_HANDLER": "dfi_web.common.errors.api_exception",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "dfi_web.common.negotiation.AnyAccept",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "DFI",
@@ -211,7 +218,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
         "JobState": "dfi_web.jobs.models.State",
-        "EnrolmentState": "identification.models.enrolments.Outcome",
+        "EnrolmentState": "identification.models.enrolments.EnrolmentState",
         "Method": "identification.models.searches.METHODS",
     },
 }

@@ -7,9 +7,9 @@ from rest_framework.routers import SimpleRouter
 import accounts.urls
 import identification.urls
 import training.urls
-from dfi_web import health
 from dfi_web.jobs import api as jobs_api
 from dfi_web.jobs import views as jobs
+from dfi_web.ops import health
 
 router = SimpleRouter()
 router.register("jobs", jobs_api.JobViewSet)
@@ -43,7 +43,7 @@ urlpatterns = [
     path("", include(training.urls)),
 ]
 
-handler400 = "dfi_web.errors.bad_request"
-handler403 = "dfi_web.errors.forbidden"
-handler404 = "dfi_web.errors.not_found"
-handler500 = "dfi_web.errors.server_error"
+handler400 = "dfi_web.common.errors.bad_request"
+handler403 = "dfi_web.common.errors.forbidden"
+handler404 = "dfi_web.common.errors.not_found"
+handler500 = "dfi_web.common.errors.server_error"

@@ -4,7 +4,7 @@ import os
 
 from django.core.wsgi import get_wsgi_application
 
-from dfi_web import datadir
+from dfi_web.common import datadir
 
 datadir.prepare()
 os.environ["DJANGO_SETTINGS_MODULE"] = "dfi_web.settings"

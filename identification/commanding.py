@@ -9,9 +9,9 @@ from django.core.management.base import CommandError
 from django.db import connection
 
 from accounts.models import Role, User
+from dfi.runtime.terminal import progress_bar
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job, State
-from identification.vision.terminal import progress_bar
 
 
 def add_user_argument(parser: ArgumentParser) -> None:

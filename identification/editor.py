@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from rest_framework import serializers
 
-from identification.models import Marked
+from dfi.keypoints import points as scheme
+from dfi.keypoints.points import COUNT, Array
+from identification.models import WithKeypoints
 from identification.models.marks import as_array
-from identification.vision import points as scheme
-from identification.vision.points import COUNT, Array
 
 
 class PointsSerializer(serializers.Serializer):
@@ -40,7 +40,7 @@ def submitted(data: Any) -> tuple[Array, Array]:
     return points, np.array(serializer.validated_data["hidden"]) & scheme.present(points)
 
 
-def state(row: Marked, width: int, height: int, save_url: str) -> dict[str, Any]:
+def state(row: WithKeypoints, width: int, height: int, save_url: str) -> dict[str, Any]:
     """What static/editor.js starts from. An image with no points gets an average face to drag."""
     average = (scheme.HEAD[:, :2] - [0, 0.3]) * min(width, height) / 3 + [width / 2, height / 2]
     points = row.point_array if row.points else average

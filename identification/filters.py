@@ -11,8 +11,8 @@ from django_filters import (
     UUIDFilter,
 )
 
-from identification.files.folders import fold
-from identification.models import Gallery, Search, Subject, Verdict
+from dfi.media.folders import fold
+from identification.models import NamedGallery, Search, Subject, Verdict
 from identification.models.searches import DECISIONS
 
 _ORDERS = [("-key", "Name, Z to A"), ("-created", "Newest"), ("created", "Oldest")]
@@ -27,7 +27,7 @@ def _day(label: str, lookup: str) -> DateFilter:
 class SubjectFilter(FilterSet):
     q = CharFilter(label="Name or notes", method="containing", widget=forms.SearchInput)
     gallery = ModelChoiceFilter(
-        "galleries", label="Gallery", queryset=Gallery.objects.all(), empty_label="All"
+        "galleries", label="Gallery", queryset=NamedGallery.objects.all(), empty_label="All"
     )
     order = ChoiceFilter(
         label="Order", choices=_ORDERS, method="ordered", empty_label="Name, A to Z"

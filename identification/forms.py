@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from dfi_web.forms import PhotosField, date_field
-from identification.models import Gallery, Subject
+from dfi_web.common.forms import PhotosField, date_field
+from identification.models import NamedGallery, Subject
 from identification.models.searches import METHODS
 from identification.models.subjects import DISGUISES
 from identification.services import subjects
@@ -15,14 +15,14 @@ class _WithGalleries(forms.Form):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if not Gallery.objects.exists():
+        if not NamedGallery.objects.exists():
             for name in ("gallery", "galleries"):
                 self.fields.pop(name, None)
 
 
 def _galleries() -> forms.ModelMultipleChoiceField:
     return forms.ModelMultipleChoiceField(
-        Gallery.objects.all(), required=False, widget=forms.CheckboxSelectMultiple
+        NamedGallery.objects.all(), required=False, widget=forms.CheckboxSelectMultiple
     )
 
 
@@ -90,7 +90,9 @@ class GalleryForm(forms.Form):
 
 class IdentifyForm(_WithGalleries):
     photos = PhotosField(help_text="Photos in any common format, or videos of up to 30 seconds.")
-    gallery = forms.ModelChoiceField(Gallery.objects.all(), required=False, empty_label="Everyone")
+    gallery = forms.ModelChoiceField(
+        NamedGallery.objects.all(), required=False, empty_label="Everyone"
+    )
     method = forms.ChoiceField(
         choices=METHODS,
         help_text="Star-net is the paper's method: it ranks subjects but never confirms one.",

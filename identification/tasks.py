@@ -1,12 +1,12 @@
 import time
 from typing import Any
 
+from dfi.errors import InputError
 from dfi_web.jobs.runner import Claim, task
 from identification.services import erasure, serving
-from identification.vision.errors import VisionError
 from identification.work import enrolling, importing, searching, templates, warm
 
-EXPECTED = (VisionError,)
+EXPECTED = (InputError,)
 
 
 @task("identification.search", EXPECTED)

@@ -11,12 +11,15 @@ from django.conf import settings
 from rich.console import Console
 from rich.table import Table
 
+from dfi import probes
+from dfi.detection.faces import NO_FACE, Track
+from dfi.errors import ImageError, ModelError
+from dfi.keypoints import cards
+from dfi.media import images
+from dfi.pipeline import Pipeline
+from dfi.runtime import parallel
+from dfi.runtime.terminal import progress_bar, stderr
 from identification.services import serving
-from identification.vision import cards, images, parallel, probes
-from identification.vision.errors import ImageError, ModelError
-from identification.vision.faces import NO_FACE, Track
-from identification.vision.pipeline import Pipeline
-from identification.vision.terminal import progress_bar, stderr
 
 WORTH_COMPILING = 60  # photos
 Json = dict[str, Any]
@@ -41,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def standalone_pipeline(options: Json, photos: int, *, need_recogniser: bool = False) -> Pipeline:
-    from identification.vision.keypoints import Locator
+    from dfi.keypoints.model import KeypointModel
 
     try:
         models = serving.models(download=True)
@@ -50,10 +53,10 @@ def standalone_pipeline(options: Json, photos: int, *, need_recogniser: bool = F
             raise
         stderr.print(f"Using Viola-Jones and star-net only. {error}")
         models = None
-    locator = Locator(options["model"] or cards.SHIPPED, settings.DEVICE)
+    keypoint_model = KeypointModel(options["model"] or cards.SHIPPED, settings.DEVICE)
     if photos > WORTH_COMPILING:
-        locator.compile()
-    return Pipeline(locator, models, viola_jones=options["detector"] == "viola-jones")
+        keypoint_model.compile()
+    return Pipeline(keypoint_model, models, viola_jones=options["detector"] == "viola-jones")
 
 
 def report(

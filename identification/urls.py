@@ -6,12 +6,12 @@ from identification.api import subjects as subjects_api
 from identification.views import enrolments, searches, subjects
 
 router = SimpleRouter()
-router.register("galleries", subjects_api.GalleryViewSet)
+router.register("galleries", subjects_api.GalleryViewSet, basename="gallery")
 router.register("subjects", subjects_api.SubjectViewSet)
 router.register("photos", subjects_api.PhotoViewSet)
 router.register("enrolments", subjects_api.EnrolmentViewSet)
 router.register("searches", searches_api.SearchViewSet)
-router.register("candidates", searches_api.CandidateViewSet)
+router.register("candidates", searches_api.CandidateViewSet, basename="candidate")
 
 endpoints = [
     path("enrol/", subjects_api.Enrol.as_view(), name="enrol"),

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from identification.vision import store
-from identification.vision.keypoints import Locator
-from identification.vision.pipeline import Pipeline
+from dfi.keypoints.model import KeypointModel
+from dfi.pipeline import Pipeline
+from dfi.runtime import hub
 from tests import photos
 from tests.settings import ZOO
-from training.engine.samples import Sample
+from training.engine.data.samples import Sample
 
 hypothesis_settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, database=None
@@ -31,21 +31,21 @@ def pytest_runtest_makereport(item, call):
 
 
 @pytest.fixture(scope="session")
-def locator():
-    locator = Locator(device="cpu")
-    locator.compile()
-    return locator
+def keypoint_model():
+    keypoint_model = KeypointModel(device="cpu")
+    keypoint_model.compile()
+    return keypoint_model
 
 
 @pytest.fixture(scope="session")
-def plain_pipeline(locator):
+def plain_pipeline(keypoint_model):
     """Viola-Jones and star-net: all that the project itself ships."""
-    return Pipeline(locator, None)
+    return Pipeline(keypoint_model, None)
 
 
 @pytest.fixture(scope="session")
-def pipeline(locator):
-    return Pipeline(locator, store.find(ZOO))
+def pipeline(keypoint_model):
+    return Pipeline(keypoint_model, hub.find(ZOO))
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,8 @@ from matplotlib import cbook
 from PIL import Image
 from skimage import data
 
-from identification.vision import cards
-from identification.vision.networks import files
+from dfi.keypoints import cards
+from dfi.keypoints.networks import files
 from tests.settings import ZOO
 
 DATA = ZOO.parent / "data"

@@ -1,7 +1,7 @@
 from django import forms
 
-from identification.models import Gallery, ModelVersion
-from training.engine.recipes import NETWORKS, RECIPES
+from identification.models import ModelVersion, NamedGallery
+from training.engine.train.recipes import NETWORKS, RECIPES
 from training.models import Dataset, Image, Split
 from training.models.runs import DEVICES
 
@@ -38,7 +38,9 @@ class ImportForm(forms.Form):
 
 class FromGalleryForm(forms.Form):
     name = forms.CharField(max_length=200)
-    gallery = forms.ModelChoiceField(Gallery.objects.all(), required=False, empty_label="Everyone")
+    gallery = forms.ModelChoiceField(
+        NamedGallery.objects.all(), required=False, empty_label="Everyone"
+    )
 
 
 class SplitForm(forms.Form):

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.text import slugify
 
 from accounts.models import User
-from dfi_web import storage
+from dfi_web.common import storage
 from identification.models import ModelVersion
 from training.models import Dataset, Image, OnnxExport
 from training.services import datasets

@@ -7,7 +7,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from dfi_web.storage import RandomName
+from dfi_web.common.storage import RandomName
 
 
 class Queue(models.TextChoices):
@@ -105,7 +105,7 @@ class Worker(models.Model):
         return self.name
 
 
-class Chore(models.Model):
+class PeriodicTask(models.Model):
     """When a round of housekeeping is next due. Whichever process moves the date on does it."""
 
     name = models.CharField(max_length=60, primary_key=True)

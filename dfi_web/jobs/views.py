@@ -5,9 +5,9 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from dfi_web.common.pages import back
 from dfi_web.jobs import services
 from dfi_web.jobs.models import Job, Queue
-from dfi_web.pages import back
 
 
 def progress(request: HttpRequest, pk: UUID) -> HttpResponse:

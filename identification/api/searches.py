@@ -12,14 +12,14 @@ from rest_framework.views import APIView
 
 from accounts.access import actor
 from accounts.models import Role
-from dfi_web import storage
-from dfi_web.api import Rows, file_schema, job_schema, valid
+from dfi_web.common import storage
+from dfi_web.common.api import Rows, file_schema, job_schema, valid
+from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import JobSerializer, Waiting, answer
-from dfi_web.pages import download
 from identification.api import serializers as shapes
 from identification.filters import SearchFilter
-from identification.models import Candidate, Search
+from identification.models import Search, StoredCandidate
 from identification.services import enrolment, erasure, exports, rays, searches
 
 
@@ -86,7 +86,7 @@ class SearchViewSet(Rows):
 class CandidateViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, viewsets.GenericViewSet):
     """Confirm or reject a candidate by changing its `verdict`."""
 
-    queryset = Candidate.objects.all()
+    queryset = StoredCandidate.objects.all()
     serializer_class = shapes.CandidateSerializer
     http_method_names = ["get", "post", "patch"]
     pagination_class = None

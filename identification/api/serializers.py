@@ -3,21 +3,21 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from dfi.keypoints.points import NAMES
 from dfi_web.jobs.api import JobSerializer, Waiting
 from identification.models import (
-    Candidate,
     Enrolment,
-    Face,
-    Gallery,
-    Marked,
+    NamedGallery,
     Photo,
+    ProbeFace,
     Search,
+    StoredCandidate,
     Subject,
     Verdict,
+    WithKeypoints,
 )
 from identification.models.searches import METHODS
 from identification.models.subjects import DISGUISES
-from identification.vision.points import NAMES
 
 
 class KeypointSerializer(serializers.Serializer):
@@ -31,7 +31,7 @@ class MarkedSerializer(serializers.ModelSerializer):
     keypoints = serializers.SerializerMethodField()
 
     @extend_schema_field(KeypointSerializer(many=True))
-    def get_keypoints(self, row: Marked) -> list[dict[str, Any]]:
+    def get_keypoints(self, row: WithKeypoints) -> list[dict[str, Any]]:
         return [
             {
                 "name": name,
@@ -47,7 +47,7 @@ class MarkedSerializer(serializers.ModelSerializer):
 
 def galleries_field() -> Any:
     return serializers.PrimaryKeyRelatedField(
-        queryset=Gallery.objects.all(),
+        queryset=NamedGallery.objects.all(),
         many=True,
         required=False,
         pk_field=serializers.IntegerField(),
@@ -60,7 +60,7 @@ def photos_field() -> serializers.ListField:
 
 class GallerySerializer(serializers.ModelSerializer):
     class Meta:
-        model = Gallery
+        model = NamedGallery
         fields = ["id", "name"]
 
 
@@ -163,7 +163,7 @@ class CandidateSerializer(serializers.ModelSerializer):
     verdict = serializers.ChoiceField(Verdict.choices, allow_blank=True)
 
     class Meta:
-        model = Candidate
+        model = StoredCandidate
         read_only_fields = ["photo", "rank", "score", "tau"]
         fields = ["id", "subject", "subject_id", *read_only_fields, "verdict"]
 
@@ -179,11 +179,11 @@ class RaySerializer(serializers.Serializer):
 
 class FaceSerializer(MarkedSerializer):
     box = serializers.ListField(child=serializers.IntegerField())
-    covered = serializers.ListField(child=serializers.CharField(), source="cover.parts")
+    covered = serializers.ListField(child=serializers.CharField(), source="occlusion.parts")
     candidates = CandidateSerializer(many=True)
 
     class Meta:
-        model = Face
+        model = ProbeFace
         fields = ["box", "keypoints", "covered", "decision", "reason", "candidates"]
 
 
@@ -202,7 +202,7 @@ class SearchSerializer(serializers.ModelSerializer):
 class IdentifySerializer(Waiting):
     photos = photos_field()
     gallery = serializers.PrimaryKeyRelatedField(
-        queryset=Gallery.objects.all(), required=False, pk_field=serializers.IntegerField()
+        queryset=NamedGallery.objects.all(), required=False, pk_field=serializers.IntegerField()
     )
     method = serializers.ChoiceField(METHODS, default="appearance")
     top = serializers.IntegerField(default=5, min_value=1, max_value=100)

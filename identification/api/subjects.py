@@ -11,15 +11,15 @@ from rest_framework.views import APIView
 
 from accounts.access import actor
 from accounts.models import Role
-from dfi_web import storage
-from dfi_web.api import Rows, file_schema, job_schema, valid
+from dfi_web.common import storage
+from dfi_web.common.api import Rows, file_schema, job_schema, valid
+from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import JobSerializer, answer
-from dfi_web.pages import download
 from identification import editor
 from identification.api import serializers as shapes
 from identification.filters import SubjectFilter
-from identification.models import Enrolment, Gallery, Photo, Subject
+from identification.models import Enrolment, NamedGallery, Photo, Subject
 from identification.services import enrolment, erasure, exports, subjects
 from identification.services.subjects import Consent
 
@@ -54,7 +54,7 @@ class Import(APIView):
 
 
 class GalleryViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, Rows):
-    queryset = Gallery.objects.all()
+    queryset = NamedGallery.objects.all()
     serializer_class = shapes.GallerySerializer
     write_role = Role.OPERATOR
 
@@ -69,7 +69,7 @@ class GalleryViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, Rows):
             actor(self.request), serializer.validated_data.get("name", gallery.name), gallery
         )
 
-    def perform_destroy(self, instance: Gallery) -> None:
+    def perform_destroy(self, instance: NamedGallery) -> None:
         subjects.delete_gallery(actor(self.request), instance)
 
 

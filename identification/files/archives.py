@@ -7,8 +7,8 @@ import zlib
 from pathlib import Path
 from typing import IO
 
-from identification.files import folders
-from identification.vision.errors import VisionError
+from dfi.errors import InputError
+from dfi.media import folders
 
 MAX_ENTRIES = 200_000
 MAX_UNPACKED = 20 * 2**30
@@ -18,7 +18,7 @@ _COUNT, _DIRECTORY_BYTES = 4, 5  # places in a zip's end record
 _TOO_MANY = f"The zip has more than {MAX_ENTRIES:,} entries."
 
 
-class ArchiveError(VisionError):
+class ArchiveError(InputError):
     """An archive cannot be unpacked."""
 
 

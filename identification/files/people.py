@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from identification.files import folders, tables
-from identification.vision.errors import VisionError
+from dfi.errors import InputError
+from dfi.media import folders
+from identification.files import tables
 
 _TABLES = {".csv", ".tsv"}
 
@@ -25,7 +26,7 @@ class People:
 def scan(root: Path) -> People:
     """Folders that only wrap the people's folders are passed through."""
     if not root.is_dir():
-        raise VisionError(f"{root} is not a folder.")
+        raise InputError(f"{root} is not a folder.")
     paths = folders.walk(root)
     photos = [path for path in paths if path.suffix.lower() not in _TABLES]
     base = _unwrapped(root, photos)
@@ -38,7 +39,7 @@ def scan(root: Path) -> People:
         name = path.relative_to(base).parts[0]
         found.setdefault(folders.fold(name), Person(name, [])).photos.append(path)
     if not found:
-        raise VisionError(
+        raise InputError(
             "No people were found. Put each person's photos in a folder with their name."
         )
     for table in (path for path in paths if path.suffix.lower() in _TABLES):
@@ -61,7 +62,7 @@ def _apply(table: Path, found: dict[str, Person]) -> list[str]:
     """Take names and notes from rows of `folder, name, notes`. Returns what could not be used."""
     try:
         rows = tables.read(table, ("folder", "name"))
-    except VisionError as error:
+    except InputError as error:
         return [str(error)]
     problems = []
     for line, row in rows:

@@ -7,13 +7,13 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from identification.vision.errors import VisionError
-from identification.vision.images import read_bytes
+from dfi.errors import InputError
+from dfi.media.images import read_bytes
 
 _HEADER_WITHIN = 20  # rows
 
 
-class TableError(VisionError):
+class TableError(InputError):
     """A table cannot be read."""
 
 

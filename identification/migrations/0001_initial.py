@@ -2,7 +2,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import dfi_web.storage
+import dfi_web.common.storage
 
 
 class Migration(migrations.Migration):
@@ -52,7 +52,7 @@ class Migration(migrations.Migration):
                 (
                     "file",
                     models.FileField(
-                        upload_to=dfi_web.storage.RandomName("models", ".safetensors")
+                        upload_to=dfi_web.common.storage.RandomName("models", ".safetensors")
                     ),
                 ),
                 ("sha256", models.CharField(max_length=64, unique=True)),
@@ -85,7 +85,8 @@ class Migration(migrations.Migration):
                 (
                     "calibration",
                     models.FileField(
-                        blank=True, upload_to=dfi_web.storage.RandomName("models", ".safetensors")
+                        blank=True,
+                        upload_to=dfi_web.common.storage.RandomName("models", ".safetensors"),
                     ),
                 ),
                 ("calibration_note", models.TextField(blank=True)),
@@ -130,7 +131,7 @@ class Migration(migrations.Migration):
                 (
                     "image",
                     models.FileField(
-                        blank=True, upload_to=dfi_web.storage.RandomName("probes", ".jpg")
+                        blank=True, upload_to=dfi_web.common.storage.RandomName("probes", ".jpg")
                     ),
                 ),
                 ("width", models.PositiveIntegerField(default=0)),
@@ -262,7 +263,10 @@ class Migration(migrations.Migration):
                 ),
                 ("points", models.JSONField(default=list)),
                 ("hidden", models.JSONField(default=list)),
-                ("image", models.FileField(upload_to=dfi_web.storage.RandomName("photos", ".jpg"))),
+                (
+                    "image",
+                    models.FileField(upload_to=dfi_web.common.storage.RandomName("photos", ".jpg")),
+                ),
                 ("width", models.PositiveIntegerField()),
                 ("height", models.PositiveIntegerField()),
                 ("sha256", models.CharField(db_index=True, max_length=64)),
@@ -331,7 +335,7 @@ class Migration(migrations.Migration):
                 (
                     "image",
                     models.FileField(
-                        blank=True, upload_to=dfi_web.storage.RandomName("questions", ".jpg")
+                        blank=True, upload_to=dfi_web.common.storage.RandomName("questions", ".jpg")
                     ),
                 ),
                 ("width", models.PositiveIntegerField(default=0)),

@@ -1,23 +1,29 @@
-from identification.models.enrolments import Enrolment, Outcome
-from identification.models.marks import Marked
-from identification.models.searches import Candidate, Face, Search, Verdict
-from identification.models.serving import Index, ModelVersion, Revision, Service, Template
-from identification.models.subjects import Gallery, Photo, Subject
+from identification.models.enrolments import Enrolment, EnrolmentState
+from identification.models.marks import WithKeypoints
+from identification.models.searches import ProbeFace, Search, StoredCandidate, Verdict
+from identification.models.serving import (
+    Index,
+    ModelVersion,
+    Revision,
+    ServingState,
+    StoredTemplate,
+)
+from identification.models.subjects import NamedGallery, Photo, Subject
 
 __all__ = [
-    "Candidate",
     "Enrolment",
-    "Face",
-    "Gallery",
+    "EnrolmentState",
     "Index",
-    "Marked",
     "ModelVersion",
-    "Outcome",
+    "NamedGallery",
     "Photo",
+    "ProbeFace",
     "Revision",
     "Search",
-    "Service",
+    "ServingState",
+    "StoredCandidate",
+    "StoredTemplate",
     "Subject",
-    "Template",
     "Verdict",
+    "WithKeypoints",
 ]

@@ -1,11 +1,11 @@
 from django.db import models
 from django.urls import reverse
 
-from dfi_web.storage import RandomName
+from dfi_web.common.storage import RandomName
 from identification.models.subjects import Photo, Subject
 
 
-class Outcome(models.TextChoices):
+class EnrolmentState(models.TextChoices):
     WAITING = "waiting", "Waiting"
     ENROLLED = "enrolled", "Enrolled"
     WHICH_FACE = "which_face", "Which face?"
@@ -14,7 +14,7 @@ class Outcome(models.TextChoices):
     REFUSED = "refused", "Not enrolled"
 
 
-QUESTIONS = (Outcome.WHICH_FACE, Outcome.LOOKS_LIKE_ANOTHER)
+QUESTIONS = (EnrolmentState.WHICH_FACE, EnrolmentState.LOOKS_LIKE_ANOTHER)
 
 
 class Enrolment(models.Model):
@@ -25,7 +25,9 @@ class Enrolment(models.Model):
     file = models.CharField(max_length=500)
     sha256 = models.CharField(max_length=64, blank=True)
     disguise = models.CharField(max_length=20, blank=True)
-    state = models.CharField(max_length=20, choices=Outcome, default=Outcome.WAITING, db_index=True)
+    state = models.CharField(
+        max_length=20, choices=EnrolmentState, default=EnrolmentState.WAITING, db_index=True
+    )
     message = models.TextField(blank=True)
     photo = models.ForeignKey(Photo, models.SET_NULL, null=True)
     # While a question is open: the photo, its faces to choose from, and whom it resembles.

@@ -3,8 +3,8 @@ from typing import Any
 import numpy as np
 from django.db import models
 
-from identification.vision.cover import Cover
-from identification.vision.points import COUNT, Array, present
+from dfi.keypoints.occlusion import Occlusion
+from dfi.keypoints.points import COUNT, Array, present
 
 
 def marks(points: Array, hidden: Array | None) -> dict[str, Any]:
@@ -20,7 +20,7 @@ def as_array(points: list[Any]) -> Array:
     return np.array([pair or [np.nan, np.nan] for pair in points], dtype=float)
 
 
-class Marked(models.Model):
+class WithKeypoints(models.Model):
     """A row with a face's 14 keypoints."""
 
     points = models.JSONField(default=list)  # [x, y] for each, or null where absent
@@ -38,5 +38,5 @@ class Marked(models.Model):
         return np.array(self.hidden or [False] * COUNT, dtype=bool)
 
     @property
-    def cover(self) -> Cover:
-        return Cover.of(self.hidden_array)
+    def occlusion(self) -> Occlusion:
+        return Occlusion.of(self.hidden_array)

@@ -2,8 +2,8 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from dfi_web.storage import RandomName
-from identification.models.marks import Marked
+from dfi_web.common.storage import RandomName
+from identification.models.marks import WithKeypoints
 from identification.models.subjects import Photo, Subject
 
 METHODS = [("appearance", "Appearance"), ("star-net", "Star-net")]
@@ -46,7 +46,7 @@ class Search(models.Model):
         return self.error if self.finished else self.job.why_unfinished
 
 
-class Face(Marked):
+class ProbeFace(WithKeypoints):
     search = models.ForeignKey(Search, models.CASCADE, related_name="faces")
     box = models.JSONField()
     decision = models.CharField(max_length=10, choices=DECISIONS)
@@ -59,12 +59,12 @@ class Face(Marked):
         return f"Face {self.pk}"
 
     @property
-    def matched(self) -> "Candidate | None":
+    def matched(self) -> "StoredCandidate | None":
         best = next(iter(self.candidates.all()), None)
         return best if best and self.decision == "match" and best.rank == 1 else None
 
     @property
-    def confirmed(self) -> "Candidate | None":
+    def confirmed(self) -> "StoredCandidate | None":
         return next(
             (one for one in self.candidates.all() if one.verdict == Verdict.CONFIRMED), None
         )
@@ -75,10 +75,10 @@ class Verdict(models.TextChoices):
     REJECTED = "rejected"
 
 
-class Candidate(Marked):
+class StoredCandidate(WithKeypoints):
     """Its points are those that its photo had at the time of the search."""
 
-    face = models.ForeignKey(Face, models.CASCADE, related_name="candidates")
+    face = models.ForeignKey(ProbeFace, models.CASCADE, related_name="candidates")
     subject = models.ForeignKey(Subject, models.CASCADE, related_name="candidates")
     photo = models.ForeignKey(Photo, models.SET_NULL, null=True)
     rank = models.PositiveSmallIntegerField()

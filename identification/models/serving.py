@@ -2,8 +2,8 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from dfi_web.storage import RandomName
-from identification.models.marks import Marked
+from dfi_web.common.storage import RandomName
+from identification.models.marks import WithKeypoints
 from identification.models.subjects import Photo
 
 
@@ -42,7 +42,7 @@ class Index(models.Model):
         return f"Index {self.pk}"
 
 
-class Template(Marked):
+class StoredTemplate(WithKeypoints):
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="templates")
     index = models.ForeignKey(Index, models.CASCADE, related_name="templates")
     vectors = models.BinaryField()  # little-endian float32 (4, D); empty without a recogniser
@@ -54,7 +54,7 @@ class Template(Marked):
         return f"Template {self.pk}"
 
 
-class Service(models.Model):
+class ServingState(models.Model):
     """One row: what is in service. Whoever changes the gallery or the model locks it."""
 
     index = models.ForeignKey(Index, models.PROTECT)

@@ -5,9 +5,9 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from dfi_web.storage import RandomName
-from identification.models.marks import Marked
-from identification.vision.crops import Frame
+from dfi.keypoints.crops import CropBox
+from dfi_web.common.storage import RandomName
+from identification.models.marks import WithKeypoints
 
 DISGUISES = [
     ("none", "None"),
@@ -30,7 +30,7 @@ class Named(models.Model):
         return self.name
 
 
-class Gallery(Named):
+class NamedGallery(Named):
     """A named group of subjects that a search can be limited to."""
 
     def get_absolute_url(self) -> str:
@@ -44,7 +44,7 @@ class SubjectQuerySet(models.QuerySet["Subject"]):
 
 class Subject(Named):
     notes = models.TextField(blank=True, max_length=5000)
-    galleries = models.ManyToManyField(Gallery, related_name="subjects", blank=True)
+    galleries = models.ManyToManyField(NamedGallery, related_name="subjects", blank=True)
     consent_purpose = models.CharField(max_length=300)
     consent_given = models.DateField()
     consent_recorded_by = models.CharField(max_length=150)
@@ -72,7 +72,7 @@ class PhotoQuerySet(models.QuerySet["Photo"]):
         return self.exclude(subject__consent_ends__lte=timezone.now())
 
 
-class Photo(Marked):
+class Photo(WithKeypoints):
     """One face cut from an upload, with no metadata. Its points are in the cut-out's pixels."""
 
     BOXES_ACROSS = 1.6  # the cut-out is a square around the face's box, this much larger
@@ -96,9 +96,9 @@ class Photo(Marked):
         return f"Photo {self.pk}"
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> CropBox:
         """Where the face is, whatever any keypoint model has made of it."""
-        return Frame(self.width / 2, 0.53 * self.height, 1.1 * self.width / self.BOXES_ACROSS)
+        return CropBox(self.width / 2, 0.53 * self.height, 1.1 * self.width / self.BOXES_ACROSS)
 
     @property
     def image_url(self) -> str:

@@ -10,10 +10,17 @@ from django.core.files.base import ContentFile
 from django.db import transaction
 
 from accounts.models import Role, User
-from dfi_web import storage
+from dfi_web.common import storage
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job, Queue
-from identification.models import Candidate, Enrolment, Gallery, Outcome, Subject, Verdict
+from identification.models import (
+    Enrolment,
+    EnrolmentState,
+    NamedGallery,
+    StoredCandidate,
+    Subject,
+    Verdict,
+)
 from identification.models.enrolments import QUESTIONS
 from identification.services import serving, subjects, uploads
 from identification.services.subjects import Consent
@@ -53,7 +60,7 @@ def enrol(
     name: str,
     photos: Sequence[Upload],
     consent: Consent,
-    galleries: Iterable[Gallery] = (),
+    galleries: Iterable[NamedGallery] = (),
     disguise: str = "",
     main_face: bool = False,
 ) -> tuple[Subject, Job]:
@@ -64,7 +71,7 @@ def enrol(
 
 @transaction.atomic
 def import_people(
-    user: User, source: Upload | Path, consent: Consent, galleries: Iterable[Gallery] = ()
+    user: User, source: Upload | Path, consent: Consent, galleries: Iterable[NamedGallery] = ()
 ) -> Job:
     """From a zip or a folder on the server, one folder a person. One consent covers them all."""
     user.require(Role.OPERATOR)
@@ -91,22 +98,22 @@ def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
     if row is None or row.subject is None:
         raise ValidationError("This photo has no open question.")
     if face is None:
-        row.state, row.message = Outcome.REFUSED, "Discarded."
+        row.state, row.message = EnrolmentState.REFUSED, "Discarded."
         row.image, row.faces, row.resembles = "", [], None
         row.save()
         return None
     if not 0 <= face < len(row.faces):
         raise ValidationError({"face": f"Choose a face from 0 to {len(row.faces) - 1}."})
     _check(user, row.subject)
-    row.confirmed = row.state == Outcome.LOOKS_LIKE_ANOTHER
-    row.state, row.faces, row.resembles = Outcome.WAITING, [row.faces[face]], None
+    row.confirmed = row.state == EnrolmentState.LOOKS_LIKE_ANOTHER
+    row.state, row.faces, row.resembles = EnrolmentState.WAITING, [row.faces[face]], None
     row.job = jobs.start(user, _TASK, Queue.SEARCH)
     row.save()
     return row.job
 
 
 @transaction.atomic
-def add_confirmed_probe(user: User, candidate: Candidate) -> Job:
+def add_confirmed_probe(user: User, candidate: StoredCandidate) -> Job:
     _check(user, candidate.subject)
     if candidate.verdict != Verdict.CONFIRMED:
         raise ValidationError("Confirm the candidate first.")

@@ -14,7 +14,7 @@ from accounts import audit
 from accounts.models import Action, Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Attachment, Job, Queue, State
-from identification.models import Enrolment, Marked, Photo, Search, Subject, Verdict
+from identification.models import Enrolment, Photo, Search, Subject, Verdict, WithKeypoints
 from identification.services import serving
 
 REWRITE = "identification.rewrite_tables"
@@ -45,7 +45,7 @@ def erase_photo(user: User, photo: Photo) -> None:
     user.require(Role.OPERATOR)
     serving.subject_changed(photo.subject_id)
     audit.record(user, Action.ERASED, f"photo {photo.pk} of subject {photo.subject_id}")
-    photo.candidate_set.update(points=[], hidden=[])
+    photo.storedcandidate_set.update(points=[], hidden=[])
     photo.delete()
     _scrub(rewrite=True)
 
@@ -100,7 +100,12 @@ def rewrite_tables() -> Iterator[None]:
 
 
 def _describing_people() -> list[type[Model]]:
-    return [Subject, Enrolment, Search, *(m for m in apps.get_models() if issubclass(m, Marked))]
+    return [
+        Subject,
+        Enrolment,
+        Search,
+        *(m for m in apps.get_models() if issubclass(m, WithKeypoints)),
+    ]
 
 
 def _rewritten(cursor: CursorWrapper, table: str) -> bool:

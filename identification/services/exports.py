@@ -9,12 +9,13 @@ from django.db.models import Q, QuerySet
 
 from accounts import audit
 from accounts.models import Action, Role, User
-from dfi_web import storage
+from dfi.keypoints import drawing
+from dfi.media import images
+from dfi_web.common import storage
 from identification.files import tables
 from identification.models import Search, Subject, Verdict
 from identification.services.searches import with_results
 from identification.services.uploads import stored_pixels
-from identification.vision import drawing, images
 
 _COLUMNS = (
     "file",

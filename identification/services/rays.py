@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from identification.models import Candidate
-from identification.vision import starnet
-from identification.vision.points import NAMES
+from dfi.keypoints.points import NAMES
+from dfi.matching import starnet
+from identification.models import StoredCandidate
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Ray:
     hidden: bool
 
 
-def explain(candidate: Candidate) -> list[Ray]:
+def explain(candidate: StoredCandidate) -> list[Ray]:
     probe, enrolled = (starnet.angles(row.point_array) for row in (candidate.face, candidate))
     gaps = starnet.differences(probe, enrolled)
     hidden = candidate.face.hidden_array | candidate.hidden_array

@@ -10,7 +10,7 @@ from accounts import audit
 from accounts.models import Action, Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job, Queue
-from identification.models import Candidate, Gallery, Search, Verdict
+from identification.models import NamedGallery, Search, StoredCandidate, Verdict
 from identification.services import uploads
 from identification.services.uploads import Upload
 
@@ -19,7 +19,7 @@ from identification.services.uploads import Upload
 def identify(
     user: User,
     photos: Sequence[Upload],
-    gallery: Gallery | None = None,
+    gallery: NamedGallery | None = None,
     method: str = "appearance",
     top: int = 5,
     burst: bool = False,
@@ -62,7 +62,7 @@ def compare(user: User, first: Upload, second: Upload) -> Job:
 
 
 @transaction.atomic
-def judge(user: User, candidate: Candidate, verdict: str) -> None:
+def judge(user: User, candidate: StoredCandidate, verdict: str) -> None:
     """An empty verdict takes the earlier one back. A face is at most one subject."""
     user.require(Role.OPERATOR)
     if verdict not in {"", *Verdict.values}:
@@ -78,7 +78,7 @@ def judge(user: User, candidate: Candidate, verdict: str) -> None:
 
 
 def with_results(searches: QuerySet[Search]) -> QuerySet[Search]:
-    candidates = Candidate.objects.select_related("subject", "photo")
+    candidates = StoredCandidate.objects.select_related("subject", "photo")
     return searches.select_related("job", "user").prefetch_related(
         Prefetch("faces__candidates", candidates)
     )

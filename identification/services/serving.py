@@ -10,11 +10,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import User
+from dfi.errors import ModelError
+from dfi.keypoints import cards
+from dfi.matching import calibration
+from dfi.runtime import hub
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import OPEN, Job, Queue, State
-from identification.models import Index, ModelVersion, Revision, Service
-from identification.vision import calibration, cards, store
-from identification.vision.errors import ModelError
+from identification.models import Index, ModelVersion, Revision, ServingState
 
 SWITCHES = REINDEX, ACTIVATE = "identification.reindex", "training.activate"
 _RETRY_SECONDS = 600
@@ -40,20 +42,20 @@ def register(
         )
 
 
-def current() -> Service:
-    return Service.objects.select_related("index__model").first() or _first_start()
+def current() -> ServingState:
+    return ServingState.objects.select_related("index__model").first() or _first_start()
 
 
 @transaction.atomic
-def _first_start() -> Service:
+def _first_start() -> ServingState:
     model = register(None, cards.SHIPPED, shipped=True)
     index = Index.objects.create(model=model, recogniser=available_recogniser())
-    return Service.objects.get_or_create(pk=1, defaults={"index": index})[0]
+    return ServingState.objects.get_or_create(pk=1, defaults={"index": index})[0]
 
 
-def lock() -> Service:
+def lock() -> ServingState:
     """Call inside a transaction, before it changes a subject: the one order prevents deadlocks."""
-    return Service.objects.select_for_update().first() or _first_start()
+    return ServingState.objects.select_for_update().first() or _first_start()
 
 
 def subject_changed(pk: int) -> None:
@@ -64,8 +66,8 @@ def subject_changed(pk: int) -> None:
     Revision(pk, service.revision).save()
 
 
-def models(*, download: bool = False) -> store.Models:
-    return store.find(settings.MODEL_DIR, settings.RECOGNISER, download=download)
+def models(*, download: bool = False) -> hub.Models:
+    return hub.find(settings.MODEL_DIR, settings.RECOGNISER, download=download)
 
 
 def available_recogniser() -> str:

@@ -13,14 +13,21 @@ from django.utils import timezone
 
 from accounts import audit
 from accounts.models import Action, Role, User
+from dfi.keypoints.points import Array, completed
+from dfi.media.folders import fold
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
-from identification.files.folders import fold
-from identification.models import Candidate, Enrolment, Gallery, Photo, Subject, Template
+from identification.models import (
+    Enrolment,
+    NamedGallery,
+    Photo,
+    StoredCandidate,
+    StoredTemplate,
+    Subject,
+)
 from identification.models.marks import marks
 from identification.models.subjects import Named
 from identification.services import erasure, serving
-from identification.vision.points import Array, completed
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ def named(name: str) -> Subject | None:
 
 @transaction.atomic
 def create(
-    user: User, name: str, consent: Consent, notes: str = "", galleries: Iterable[Gallery] = ()
+    user: User, name: str, consent: Consent, notes: str = "", galleries: Iterable[NamedGallery] = ()
 ) -> Subject:
     user.require(Role.OPERATOR)
     serving.lock()
@@ -91,7 +98,7 @@ def change(
     subject: Subject,
     name: str | None = None,
     notes: str | None = None,
-    galleries: Iterable[Gallery] | None = None,
+    galleries: Iterable[NamedGallery] | None = None,
 ) -> Subject:
     user.require(Role.OPERATOR)
     serving.lock()
@@ -143,7 +150,7 @@ def merge(user: User, subject: Subject, into: Subject) -> Subject:
         better.verdict = better.verdict or worse.verdict
         better.save()
         worse.delete()
-    Candidate.objects.filter(subject=subject).update(subject=into)
+    StoredCandidate.objects.filter(subject=subject).update(subject=into)
     into.galleries.add(*subject.galleries.all())
     into.notes = "\n".join(filter(None, [into.notes, subject.notes]))
     into.may_train &= subject.may_train
@@ -166,7 +173,7 @@ def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> No
     user.require(Role.OPERATOR)
     service = serving.lock()
     Photo.objects.filter(pk=photo.pk).update(corrected=True, **marks(completed(points), hidden))
-    Template.objects.filter(photo=photo).exclude(index=service.index_id).delete()
+    StoredTemplate.objects.filter(photo=photo).exclude(index=service.index_id).delete()
     jobs.start(user, "identification.retemplate", Queue.SEARCH, photo=photo.pk)
     if not photo.corrected:
         audit.record(
@@ -174,15 +181,15 @@ def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> No
         )
 
 
-def save_gallery(user: User, name: str, gallery: Gallery | None = None) -> Gallery:
+def save_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> NamedGallery:
     user.require(Role.OPERATOR)
-    gallery = gallery or Gallery()
+    gallery = gallery or NamedGallery()
     _name(gallery, name)
     gallery.save()
     return gallery
 
 
-def delete_gallery(user: User, gallery: Gallery) -> None:
+def delete_gallery(user: User, gallery: NamedGallery) -> None:
     """Its subjects stay enrolled."""
     user.require(Role.OPERATOR)
     gallery.delete()

@@ -7,12 +7,12 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models.fields.files import FieldFile
 
-from dfi_web import storage
+from dfi.errors import ImageError
+from dfi.keypoints.points import Array
+from dfi.media import images
+from dfi.media.images import MAX_BYTES
+from dfi_web.common import storage
 from dfi_web.jobs.models import Queue
-from identification.vision import images
-from identification.vision.errors import ImageError
-from identification.vision.images import MAX_BYTES
-from identification.vision.points import Array
 
 Upload = Any  # a Django File with a name and a size
 _INTERACTIVE = 8  # files

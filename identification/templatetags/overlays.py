@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from django import template
 
-from identification.models import Marked
-from identification.vision import points as scheme
-from identification.vision.crops import Frame
-from identification.vision.drawing import COLOURS
-from identification.vision.points import NAMES, NOSE
+from dfi.keypoints import points as scheme
+from dfi.keypoints.crops import CropBox
+from dfi.keypoints.drawing import COLOURS
+from dfi.keypoints.points import NAMES, NOSE
+from identification.models import WithKeypoints
 
 register = template.Library()
 
 
-def _net(row: Marked, number: int | None = None) -> dict[str, Any]:
+def _net(row: WithKeypoints, number: int | None = None) -> dict[str, Any]:
     points, hidden = row.point_array + 0.5, row.hidden_array  # SVG counts from the pixel's corner
-    frame, known = Frame.around(points), np.flatnonzero(scheme.present(points))
+    frame, known = CropBox.around(points), np.flatnonzero(scheme.present(points))
     spots = [f"{x:.2f} {y:.2f}" for x, y in points]
     return {
         "rays": "".join(f"M{spots[NOSE]}L{spots[point]}" for point in known)
@@ -42,13 +42,17 @@ def _net(row: Marked, number: int | None = None) -> dict[str, Any]:
 
 @register.inclusion_tag("identification/overlay.html")
 def close_up(
-    image: Any, face: Marked, label: str = "", net: bool = True, truth: Marked | None = None
+    image: Any,
+    face: WithKeypoints,
+    label: str = "",
+    net: bool = True,
+    truth: WithKeypoints | None = None,
 ) -> dict[str, Any]:
     """A square around one face. `image` has an `image_url`, a `width` and a `height`."""
     shown = truth or face
     if not shown.points:
         return whole(image, [], label)
-    frame = Frame.around(shown.point_array)
+    frame = CropBox.around(shown.point_array)
     side = 1.25 * frame.side
     view = f"{frame.x - side / 2:.1f} {frame.y - 0.56 * side:.1f} {side:.1f} {side:.1f}"
     nets = [_net(face)] if net and face.points else []
@@ -62,7 +66,7 @@ def close_up(
 
 
 @register.inclusion_tag("identification/overlay.html")
-def whole(image: Any, faces: Iterable[Marked], label: str = "") -> dict[str, Any]:
+def whole(image: Any, faces: Iterable[WithKeypoints], label: str = "") -> dict[str, Any]:
     faces = list(faces)
     nets = [_net(face, number if len(faces) > 1 else None) for number, face in enumerate(faces, 1)]
     return {

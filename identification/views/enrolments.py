@@ -10,13 +10,13 @@ from django.views.decorators.http import require_POST
 
 from accounts.access import actor, requires
 from accounts.models import Role
-from dfi_web import storage
+from dfi_web.common import storage
+from dfi_web.common.pages import back, form_page
+from dfi_web.common.paging import page
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
-from dfi_web.pages import back, form_page
-from dfi_web.paging import page
 from identification import forms
-from identification.models import Enrolment, Outcome
+from identification.models import Enrolment, EnrolmentState
 from identification.models.enrolments import QUESTIONS
 from identification.services import enrolment
 from identification.services.subjects import Consent
@@ -49,10 +49,10 @@ def import_report(request: HttpRequest, pk: UUID) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk, task="identification.import")
     counts = dict(job.enrolments.order_by().values_list("state").annotate(Count("pk")))
     rows = job.enrolments.select_related("subject")
-    if (state := request.GET.get("state")) in Outcome.values:
+    if (state := request.GET.get("state")) in EnrolmentState.values:
         rows = rows.filter(state=state)
     outcomes = [
-        (value, label, counts[value]) for value, label in Outcome.choices if value in counts
+        (value, label, counts[value]) for value, label in EnrolmentState.choices if value in counts
     ]
     context = {"job": job, "outcomes": outcomes, "page": page(request, rows, 100)}
     return render(request, "identification/import.html", context)

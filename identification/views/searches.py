@@ -9,14 +9,14 @@ from django.views.decorators.http import require_POST
 
 from accounts.access import actor, requires
 from accounts.models import Role
-from dfi_web import storage
+from dfi_web.common import storage
+from dfi_web.common.pages import confirm_page, download, form_page
+from dfi_web.common.paging import page
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
-from dfi_web.pages import confirm_page, download, form_page
-from dfi_web.paging import page
 from identification import forms
 from identification.filters import SearchFilter
-from identification.models import Candidate, Photo, Search
+from identification.models import Photo, Search, StoredCandidate
 from identification.services import enrolment, erasure, exports, rays, searches, serving
 
 operator = requires(Role.OPERATOR)
@@ -93,7 +93,7 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def explain(request: HttpRequest, pk: int) -> HttpResponse:
-    candidate = get_object_or_404(Candidate.objects.exclude(photo=None), pk=pk)
+    candidate = get_object_or_404(StoredCandidate.objects.exclude(photo=None), pk=pk)
     return render(
         request,
         "identification/star_net.html",
@@ -104,7 +104,7 @@ def explain(request: HttpRequest, pk: int) -> HttpResponse:
 @operator
 @require_POST
 def judge(request: HttpRequest, pk: int) -> HttpResponse:
-    candidate = get_object_or_404(Candidate, pk=pk)
+    candidate = get_object_or_404(StoredCandidate, pk=pk)
     searches.judge(actor(request), candidate, request.POST.get("verdict", ""))
     return redirect(f"{candidate.face.search.get_absolute_url()}#face-{candidate.face_id}")
 
@@ -112,7 +112,7 @@ def judge(request: HttpRequest, pk: int) -> HttpResponse:
 @operator
 @require_POST
 def add_to_subject(request: HttpRequest, pk: int) -> HttpResponse:
-    candidate = get_object_or_404(Candidate, pk=pk)
+    candidate = get_object_or_404(StoredCandidate, pk=pk)
     enrolment.add_confirmed_probe(actor(request), candidate)
     return redirect(candidate.subject)
 

@@ -10,13 +10,13 @@ from django.views.decorators.http import require_POST
 
 from accounts.access import actor, requires
 from accounts.models import Role
-from dfi_web import storage
+from dfi_web.common import storage
+from dfi_web.common.pages import back, confirm_page, download, form_page
+from dfi_web.common.paging import page
 from dfi_web.jobs.models import OPEN, Job
-from dfi_web.pages import back, confirm_page, download, form_page
-from dfi_web.paging import page
 from identification import editor, forms
 from identification.filters import SubjectFilter
-from identification.models import Enrolment, Gallery, Outcome, Photo, Subject
+from identification.models import Enrolment, EnrolmentState, NamedGallery, Photo, Subject
 from identification.models.enrolments import QUESTIONS
 from identification.models.subjects import DISGUISES
 from identification.services import enrolment, erasure, exports, subjects
@@ -67,7 +67,9 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         subject=subject,
         job=job,
         questions=rows.filter(state__in=QUESTIONS),
-        problems=rows.filter(job=latest.job).exclude(state__in=[Outcome.ENROLLED, *QUESTIONS])
+        problems=rows.filter(job=latest.job).exclude(
+            state__in=[EnrolmentState.ENROLLED, *QUESTIONS]
+        )
         if latest and not job
         else [],
         disguises=DISGUISES,
@@ -199,7 +201,7 @@ def galleries(request: HttpRequest) -> HttpResponse:
         subjects.save_gallery(actor(request), name)
         return "galleries"
 
-    rows = Gallery.objects.annotate(size=Count("subjects")).order_by("key")
+    rows = NamedGallery.objects.annotate(size=Count("subjects")).order_by("key")
     return form_page(
         request, forms.GalleryForm, create, template="identification/galleries.html", galleries=rows
     )
@@ -207,7 +209,7 @@ def galleries(request: HttpRequest) -> HttpResponse:
 
 @operator
 def rename_gallery(request: HttpRequest, pk: int) -> HttpResponse:
-    gallery = get_object_or_404(Gallery, pk=pk)
+    gallery = get_object_or_404(NamedGallery, pk=pk)
 
     def rename(name: str) -> str:
         subjects.save_gallery(actor(request), name, gallery)
@@ -225,7 +227,7 @@ def rename_gallery(request: HttpRequest, pk: int) -> HttpResponse:
 
 @operator
 def delete_gallery(request: HttpRequest, pk: int) -> HttpResponse:
-    gallery = get_object_or_404(Gallery, pk=pk)
+    gallery = get_object_or_404(NamedGallery, pk=pk)
     return confirm_page(
         request,
         lambda: subjects.delete_gallery(actor(request), gallery),

@@ -11,32 +11,33 @@ from django.core.files.base import ContentFile
 
 from accounts import audit
 from accounts.models import Action
-from dfi_web import storage
+from dfi.detection import detectors
+from dfi.detection.faces import NO_FACE, Face
+from dfi.errors import ImageError
+from dfi.keypoints import crops
+from dfi.keypoints.occlusion import Occlusion
+from dfi.keypoints.points import Array
+from dfi.matching import matcher, starnet
+from dfi.media import images
+from dfi.pipeline import Pipeline
+from dfi.recognition import quality, recogniser
+from dfi.runtime import parallel
+from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
-from identification.models import Enrolment, Outcome, Photo, Subject
+from identification.models import Enrolment, EnrolmentState, Photo, Subject
 from identification.models.marks import as_array, marks
-from identification.vision import (
-    crops,
-    detection,
-    gallery,
-    images,
-    parallel,
-    quality,
-    recognition,
-    starnet,
-)
-from identification.vision.cover import Cover
-from identification.vision.errors import ImageError
-from identification.vision.faces import NO_FACE, Face
-from identification.vision.pipeline import Pipeline
-from identification.vision.points import Array
 from identification.work import templates, warm
 
 _LARGEST = 560  # pixels across what is kept of a photo
 _STANDS_OUT = 1.3  # how much more prominent than the next a main face is
 _SAME_PICTURE = 0.985  # the cosine between two copies of one photo
 _SAME_EXPRESSION = 0.2  # their tau; a smile in the same studio can pass the cosine alone
-_TAGS = {Cover.NONE: "none", Cover.LOWER: "mask", Cover.EYES: "sunglasses", Cover.BOTH: "several"}
+_TAGS = {
+    Occlusion.NONE: "none",
+    Occlusion.LOWER: "mask",
+    Occlusion.EYES: "sunglasses",
+    Occlusion.BOTH: "several",
+}
 
 
 @dataclass
@@ -44,13 +45,13 @@ class _Seen:
     sha256: str
     pixels: Array  # the whole photo while there is a choice of faces, else the cut-out
     faces: list[Face]
-    template: gallery.Template | None = None
+    template: matcher.Template | None = None
     faults: Sequence[str] = ()
 
 
 def from_attachments(claim: Claim, loaded: warm.Loaded, main_face: bool) -> None:
     uploads = {upload.slot: upload.file for upload in claim.job.attachments.all()}
-    rows = list(claim.job.enrolments.filter(state=Outcome.WAITING))
+    rows = list(claim.job.enrolments.filter(state=EnrolmentState.WAITING))
     enrol(claim, loaded, rows, lambda row: storage.read(row.image or uploads[row.pk]), main_face)
 
 
@@ -101,14 +102,14 @@ def _look(pipeline: Pipeline, row: Enrolment, digest: str, pixels: Array, main_f
     if not faces:
         raise ImageError(NO_FACE)
     if len(faces) > 1:
-        first, second = (detection.prominence(face.box, pixels.shape) for face in faces[:2])
+        first, second = (detectors.prominence(face.box, pixels.shape) for face in faces[:2])
         if not main_face or first < _STANDS_OUT * second:
             return _Seen(digest, pixels, faces)
     pixels, face = _cut_out(pixels, faces[0])
     if row.faces:  # the model in service may have changed since the question was put
-        located = pipeline.locator(pixels, [crops.Frame.around(face.points)])[0]
+        located = pipeline.keypoint_model(pixels, [crops.CropBox.around(face.points)])[0]
         face = replace(face, points=located.points, hidden=located.hidden)
-    faults = quality.faults(face.points, recognition.align(pixels, face.points))
+    faults = quality.faults(face.points, recogniser.align(pixels, face.points))
     if not faults and quality.is_small(face.points):
         faults = ["small"]
     return _Seen(digest, pixels, [face], pipeline.template(pixels, face), faults)
@@ -120,7 +121,7 @@ def _cut_out(pixels: Array, face: Face) -> tuple[Array, Face]:
     size = min(side, _LARGEST)
     # On whole pixels, so that a face of ordinary size is copied and not resampled.
     x, y = (face.box[:2] + face.box[2:] / 2 - side / 2).round()
-    matrix = crops.Frame(x + (side - 1) / 2, y + (side - 1) / 2, side).matrix(size)
+    matrix = crops.CropBox(x + (side - 1) / 2, y + (side - 1) / 2, side).matrix(size)
     return crops.warp(pixels, matrix, size), face.moved(size / side, np.array([x, y]))
 
 
@@ -129,28 +130,28 @@ def _settle(
 ) -> tuple[str, str]:
     subject = row.subject
     if isinstance(seen, ImageError):
-        return Outcome.REFUSED, str(seen)
+        return EnrolmentState.REFUSED, str(seen)
     if subject is None or subject.consent_ended:
-        return Outcome.REFUSED, "The subject's consent has ended."
+        return EnrolmentState.REFUSED, "The subject's consent has ended."
     if (
         seen is None
         or subject.photos.filter(sha256=seen.sha256).exists()
         or _is_copy(subject, seen)
     ):
-        return Outcome.DUPLICATE, "This subject already has this photo."
+        return EnrolmentState.DUPLICATE, "This subject already has this photo."
     row.sha256 = seen.sha256
     if seen.template is None:
         _keep_for_question(row, seen)
-        return Outcome.WHICH_FACE, f"The photo shows {len(seen.faces)} faces."
+        return EnrolmentState.WHICH_FACE, f"The photo shows {len(seen.faces)} faces."
     if not row.confirmed and (other := _resembles(loaded, subject, seen)):
         _keep_for_question(row, seen)
         row.resembles_id = other
-        return Outcome.LOOKS_LIKE_ANOTHER, "This face looks like another subject's."
+        return EnrolmentState.LOOKS_LIKE_ANOTHER, "This face looks like another subject's."
     face = seen.faces[0]
     row.photo = Photo.objects.create(
         subject=subject,
         sha256=seen.sha256,
-        disguise=row.disguise or _TAGS[face.cover],
+        disguise=row.disguise or _TAGS[face.occlusion],
         faults=list(seen.faults),
         **_image(seen.pixels),
         **marks(face.points, face.hidden),
@@ -160,7 +161,7 @@ def _settle(
     poor = (
         f"The face is {' and '.join(seen.faults)}. Add a sharp, frontal, closer photo if you can."
     )
-    return Outcome.ENROLLED, poor if seen.faults else ""
+    return EnrolmentState.ENROLLED, poor if seen.faults else ""
 
 
 def _is_copy(subject: Subject, seen: _Seen) -> bool:

@@ -10,12 +10,12 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from accounts.models import User
-from dfi_web import storage
+from dfi.media import images
+from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
 from identification.files import archives, people
-from identification.models import Enrolment, Gallery, Outcome, Subject
+from identification.models import Enrolment, EnrolmentState, NamedGallery, Subject
 from identification.services import serving, subjects
-from identification.vision import images
 from identification.work import enrolling, warm
 
 _AT_ONCE = 50  # people
@@ -37,11 +37,11 @@ def import_people(claim: Claim, folder: str, consent: dict[str, Any], galleries:
     for name in ("consent_given", "consent_until"):
         consent[name] = consent[name] and date.fromisoformat(consent[name])
     with source_folder(claim, folder) as root:
-        chosen = list(Gallery.objects.filter(pk__in=galleries))
+        chosen = list(NamedGallery.objects.filter(pk__in=galleries))
         _plan(claim, root, subjects.Consent(**consent), chosen)
 
         def work(loaded: warm.Loaded) -> None:
-            rows = list(claim.job.enrolments.filter(state=Outcome.WAITING))
+            rows = list(claim.job.enrolments.filter(state=EnrolmentState.WAITING))
             enrolling.enrol(
                 claim, loaded, rows, lambda row: images.read_bytes(root / row.file), main_face=True
             )
@@ -49,7 +49,9 @@ def import_people(claim: Claim, folder: str, consent: dict[str, Any], galleries:
         warm.until_fresh(work)
 
 
-def _plan(claim: Claim, root: Path, consent: subjects.Consent, galleries: list[Gallery]) -> None:
+def _plan(
+    claim: Claim, root: Path, consent: subjects.Consent, galleries: list[NamedGallery]
+) -> None:
     """Create the subjects and a row for each file, a few at a time so that searches can write."""
     found, user = people.scan(root), claim.job.user
     assert isinstance(user, User)
@@ -66,7 +68,7 @@ def _plan(claim: Claim, root: Path, consent: subjects.Consent, galleries: list[G
 
     with claim.writing():
         for path, why in found.skipped:
-            add([path], state=Outcome.REFUSED, message=why)
+            add([path], state=EnrolmentState.REFUSED, message=why)
     for start in range(0, len(found.people), _AT_ONCE):
         claim.report(0, f"Person {start + 1:,} of {len(found.people):,}")
         with claim.writing():
@@ -74,11 +76,11 @@ def _plan(claim: Claim, root: Path, consent: subjects.Consent, galleries: list[G
                 try:
                     add(person.photos, subject=_subject(user, person, consent, galleries))
                 except ValidationError as error:
-                    add(person.photos, state=Outcome.REFUSED, message=error.messages[0])
+                    add(person.photos, state=EnrolmentState.REFUSED, message=error.messages[0])
 
 
 def _subject(
-    user: User, person: people.Person, consent: subjects.Consent, galleries: list[Gallery]
+    user: User, person: people.Person, consent: subjects.Consent, galleries: list[NamedGallery]
 ) -> Subject:
     subject = subjects.named(person.name)
     if subject is None:

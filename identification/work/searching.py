@@ -6,18 +6,21 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 
-from dfi_web import storage
+from dfi import probes
+from dfi.detection.faces import NO_FACE
+from dfi.errors import ImageError
+from dfi.keypoints.occlusion import VIEWS
+from dfi.matching import matcher
+from dfi.matching.decisions import Method
+from dfi.media import images
+from dfi.pipeline import Result
+from dfi.probes import Probe
+from dfi.runtime import parallel
+from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
-from identification.models import Candidate, Face, Gallery, Photo, Search
+from identification.models import NamedGallery, Photo, ProbeFace, Search, StoredCandidate
 from identification.models.marks import marks
 from identification.services import serving
-from identification.vision import gallery, images, parallel, probes
-from identification.vision.cover import VIEWS
-from identification.vision.decisions import Method
-from identification.vision.errors import ImageError
-from identification.vision.faces import NO_FACE
-from identification.vision.pipeline import Result
-from identification.vision.probes import Probe
 from identification.work import warm
 
 
@@ -36,7 +39,7 @@ def _probe(loaded: warm.Loaded, files: list[Any]) -> Probe:
 
 
 def search(claim: Claim, loaded: warm.Loaded, scope: int | None, top: int) -> None:
-    if scope and not Gallery.objects.filter(pk=scope).exists():
+    if scope and not NamedGallery.objects.filter(pk=scope).exists():
         raise ValidationError("The gallery has been deleted.")
     files = defaultdict(list)
     for upload in claim.job.attachments.all():
@@ -74,15 +77,15 @@ def _store(row: Search, results: list[Result[int]]) -> None:
         raise warm.Stale  # a candidate was erased, merged or withdrawn a moment ago
     row.save(force_update=True)
     for result in results:
-        face = Face.objects.create(
+        face = ProbeFace.objects.create(
             search=row,
             box=result.face.as_json()["box"],
             decision=result.decision,
             reason=result.reason,
             **marks(result.face.points, result.face.hidden),
         )
-        Candidate.objects.bulk_create(
-            Candidate(
+        StoredCandidate.objects.bulk_create(
+            StoredCandidate(
                 face=face,
                 subject_id=one.subject,
                 photo_id=one.photo,
@@ -106,7 +109,7 @@ def compare(claim: Claim, loaded: warm.Loaded) -> dict[str, Any]:
         except ImageError as error:
             raise ValidationError(f"The {which} photo: {error}") from None
         pair.append(probe)
-    alone: gallery.Gallery[int] = gallery.Gallery(loaded.calibration)
+    alone: matcher.Matcher[int] = matcher.Matcher(loaded.calibration)
     alone.add(0, 0, loaded.pipeline.describe(pair[0].tracks[0], VIEWS))
     method, notice = method_for(loaded, Method.APPEARANCE)
     (result,) = loaded.pipeline.identify(pair[1].tracks[:1], alone, method, 1)

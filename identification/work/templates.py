@@ -8,18 +8,19 @@ from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 from django.db.models import OuterRef, Subquery
 
+from dfi.detection.faces import Face
+from dfi.errors import ImageError
+from dfi.keypoints import cards
+from dfi.keypoints.points import Array
+from dfi.matching.calibration import Calibration
+from dfi.pipeline import Pipeline
+from dfi.runtime import parallel
 from dfi_web.jobs.models import OPEN
 from dfi_web.jobs.runner import Claim
-from identification.models import Index, ModelVersion, Photo, Template
+from identification.models import Index, ModelVersion, Photo, StoredTemplate
 from identification.models.marks import marks
 from identification.services import serving
 from identification.services.uploads import stored_pixels
-from identification.vision import cards, parallel
-from identification.vision.calibration import Calibration
-from identification.vision.errors import ImageError
-from identification.vision.faces import Face
-from identification.vision.pipeline import Pipeline
-from identification.vision.points import Array
 from identification.work import warm
 
 
@@ -33,7 +34,7 @@ def _describe(pipeline: Pipeline, photo: Photo) -> dict[str, Any]:
     pixels = stored_pixels(photo.image)
     face = Face(np.zeros(4), photo.point_array, photo.hidden_array)
     if not photo.corrected:
-        located = pipeline.locator(pixels, [photo.frame])[0]
+        located = pipeline.keypoint_model(pixels, [photo.frame])[0]
         face = replace(face, points=located.points, hidden=located.hidden)
     return fields(face, pipeline.template(pixels, face).vectors)
 
@@ -41,7 +42,7 @@ def _describe(pipeline: Pipeline, photo: Photo) -> dict[str, Any]:
 def store(loaded: warm.Loaded, photo: Photo, values: dict[str, Any]) -> None:
     """Add a template to the index in service. Call inside a transaction."""
     loaded.confirm()
-    Template.objects.update_or_create(values, photo=photo, index=loaded.index)
+    StoredTemplate.objects.update_or_create(values, photo=photo, index=loaded.index)
     serving.subject_changed(photo.subject_id)
     if loaded.index.recogniser and not values["vectors"]:
         # The recogniser has gone missing. The index now has a gap, and is rebuilt on its return.
@@ -86,7 +87,7 @@ def reindex(claim: Claim, model: ModelVersion, calibration: Calibration | None, 
     while not _switch(claim, index):
         missing = list(Photo.objects.exclude(templates__index=index))
         if len(missing) > 100:
-            pipeline.locator.compile()
+            pipeline.keypoint_model.compile()
         for done, (photo, values) in enumerate(
             parallel.each(lambda p: _describe(pipeline, p), missing)
         ):
@@ -101,7 +102,7 @@ def reindex(claim: Claim, model: ModelVersion, calibration: Calibration | None, 
                     raise ValidationError(
                         f"Photo {photo.pk} of subject {photo.subject_id}: {values}"
                     )
-                Template.objects.create(photo=photo, index=index, **values)
+                StoredTemplate.objects.create(photo=photo, index=index, **values)
 
 
 def _switch(claim: Claim, index: Index) -> bool:
@@ -110,7 +111,7 @@ def _switch(claim: Claim, index: Index) -> bool:
         if Photo.objects.exclude(templates__index=index).exists():
             return False
         if (old := service.index) != index:
-            own = Template.objects.filter(index=index, photo=OuterRef("pk"))
+            own = StoredTemplate.objects.filter(index=index, photo=OuterRef("pk"))
             Photo.objects.update(
                 **{name: Subquery(own.values(name)) for name in ("points", "hidden")}
             )

@@ -13,17 +13,17 @@ from django.conf import settings
 from django.db import Error, connection
 from django.utils import timezone
 
-from dfi_web import storage
-from identification.models import Index, Photo, Revision, Service, Subject
+from dfi.keypoints.model import KeypointModel
+from dfi.keypoints.occlusion import VIEWS, Occlusion
+from dfi.matching import calibration
+from dfi.matching.calibration import Calibration
+from dfi.matching.matcher import Matcher, Template
+from dfi.pipeline import Pipeline
+from dfi_web.common import storage
+from identification.models import Index, Photo, Revision, ServingState, Subject
 from identification.models.marks import as_array
 from identification.models.subjects import PhotoQuerySet
 from identification.services import serving
-from identification.vision import calibration
-from identification.vision.calibration import Calibration
-from identification.vision.cover import VIEWS, Cover
-from identification.vision.gallery import Gallery, Template
-from identification.vision.keypoints import Locator
-from identification.vision.pipeline import Pipeline
 
 Value = TypeVar("Value")
 logger = logging.getLogger(__name__)
@@ -36,9 +36,9 @@ class Stale(Exception):
 
 def pipeline_for(index: Index) -> Pipeline:
     with storage.local_copy(index.model.file) as path:
-        locator = Locator(path, settings.DEVICE)
+        keypoint_model = KeypointModel(path, settings.DEVICE)
     usable = index.recogniser and index.recogniser == serving.available_recogniser()
-    return Pipeline(locator, serving.models() if usable else None)
+    return Pipeline(keypoint_model, serving.models() if usable else None)
 
 
 def stored_calibration(index: Index) -> Calibration | None:
@@ -51,18 +51,18 @@ def stored_calibration(index: Index) -> Calibration | None:
 class Loaded:
     """One index in memory. Each scope (a gallery's key, or None for all) loads when first used."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: ServingState) -> None:
         self.index = service.index
         self.pipeline = pipeline_for(self.index)
         self.calibration = stored_calibration(self.index) or self.pipeline.supplied_calibration()
-        self._scopes: dict[int | None, Gallery[int]] = {}
+        self._scopes: dict[int | None, Matcher[int]] = {}
         self._revision, self._synced = service.revision, timezone.now()
 
-    def gallery(self, scope: int | None = None) -> Gallery[int]:
+    def gallery(self, scope: int | None = None) -> Matcher[int]:
         """As the database has it now. Hold `lock` while using it."""
         self.sync()
         if scope not in self._scopes:
-            self._scopes[scope] = self._fill(Gallery(self.calibration), scope, Photo.objects.all())
+            self._scopes[scope] = self._fill(Matcher(self.calibration), scope, Photo.objects.all())
         self._scopes[scope].calibration = self.calibration
         return self._scopes[scope]
 
@@ -84,7 +84,7 @@ class Loaded:
                 self._fill(held, scope, Photo.objects.filter(subject__in=some))
         self._revision, self._synced = max(changed.values(), default=self._revision), now
 
-    def _fill(self, held: Gallery[int], scope: int | None, photos: PhotoQuerySet) -> Gallery[int]:
+    def _fill(self, held: Matcher[int], scope: int | None, photos: PhotoQuerySet) -> Matcher[int]:
         photos = photos.consenting()
         photos = photos.filter(subject__galleries=scope) if scope else photos
         fields = (
@@ -108,7 +108,7 @@ class Loaded:
 
 def _template(points: list[Any], hidden: list[bool], packed: bytes) -> Template:
     vectors = np.frombuffer(packed, "<f4").reshape(len(VIEWS), -1) if packed else None
-    return Template(as_array(points), Cover.of(np.array(hidden) if hidden else None), vectors)
+    return Template(as_array(points), Occlusion.of(np.array(hidden) if hidden else None), vectors)
 
 
 def _same(a: Index, b: Index) -> bool:
@@ -130,7 +130,7 @@ def current(*, compiled: bool = True) -> Loaded:
             _loaded = None  # free the old one first
             _loaded = Loaded(service)
             if compiled:
-                _loaded.pipeline.locator.compile()
+                _loaded.pipeline.keypoint_model.compile()
         _loaded.calibration = replace(_loaded.calibration, margin=service.index.margin)
         return _loaded
 

@@ -10,15 +10,19 @@ from django.core.management import call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from identification.vision import calibration
-from identification.vision.calibration import unit
-from identification.vision.cover import VIEWS
+from dfi import disguises
+from dfi.keypoints.occlusion import VIEWS
+from dfi.matching import calibration, fitting
+from dfi.matching.calibration import unit
+from dfi.media.portraits import Portrait, gallery_and_probes
 from tests import photos
 from tests.settings import ZOO
-from training.engine import calibrating, charts, disguises, outcomes, pooling, scenes, studies
-from training.engine.formats import folder
-from training.engine.labelling import Portrait
-from training.engine.recipes import TrainingError
+from training.engine.data import scenes
+from training.engine.data.formats import folder
+from training.engine.evaluation import outcomes, studies
+from training.engine.reporting import charts
+from training.engine.train import pooling
+from training.engine.train.recipes import TrainingError
 
 
 @pytest.mark.paper
@@ -41,7 +45,7 @@ def test_a_probe_is_never_its_own_gallery_photo():
         ("b1", "b", ""),
         ("c1", "c", "mask"),
     ]
-    gallery, probes = studies.divide(
+    gallery, probes = gallery_and_probes(
         [Portrait(name, None, person, worn) for name, person, worn in rows]
     )
     assert ([p.name for p in gallery], [p.name for p in probes]) == (["a2", "b1"], ["a1", "a3"])
@@ -74,8 +78,8 @@ def test_a_simple_scene_has_a_flat_background_and_is_seeded(samples):
 
 @pytest.mark.shared
 @pytest.mark.paper
-def test_pooling_beats_single_frames_behind_a_passing_object(locator):
-    figures = pooling.measure(locator, folder.samples(photos.DATA / "300w/common")[0], 25)
+def test_pooling_beats_single_frames_behind_a_passing_object(keypoint_model):
+    figures = pooling.measure(keypoint_model, folder.samples(photos.DATA / "300w/common")[0], 25)
     assert figures["Pooled"]["covered_nme"] < 0.85 * figures["Single frame"]["covered_nme"]
 
 
@@ -85,7 +89,7 @@ def test_a_fitted_threshold_holds_on_other_strangers():
     def strangers(count):
         return unit(rng.normal(0.3, np.linspace(0.2, 2, 128), (count, 4, 128)))
 
-    fitted = calibrating.from_vectors(np.arange(2400) // 4, np.arange(2400) % 4, strangers(2400))
+    fitted = fitting.from_vectors(np.arange(2400) // 4, np.arange(2400) % 4, strangers(2400))
     probes = fitted.project(strangers(4000), VIEWS[1], VIEWS[1])
     enrolled = fitted.project(strangers(300), VIEWS[0], VIEWS[1])
     best = fitted.score(probes @ enrolled.T, VIEWS[1], VIEWS[0]).max(axis=1)
@@ -96,7 +100,7 @@ def test_a_fitted_threshold_holds_on_other_strangers():
 @pytest.mark.shared
 def test_too_few_people_cannot_calibrate(pipeline):
     with pytest.raises(TrainingError, match="300 people"):
-        calibrating.fit(pipeline, [Portrait("a", photos.astronaut, "a")])
+        fitting.fit(pipeline, [Portrait("a", photos.astronaut, "a")])
 
 
 def test_a_name_stays_text_in_a_chart():

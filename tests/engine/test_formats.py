@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from identification.vision.points import HEAD, MIRROR, NAMES
+from dfi.keypoints.points import HEAD, MIRROR, NAMES
 from tests import photos
+from tests.library.test_images import STORED, stored_turned
 from tests.photos import written
-from tests.vision.test_images import STORED, stored_turned
-from training.engine import samples
-from training.engine.formats import coco, folder
-from training.engine.formats.labels import Label
+from training.engine.data import samples
+from training.engine.data.formats import coco, folder
+from training.engine.data.formats.labels import Label
 
 POINTS = 20 * HEAD[:, :2] + [30, 25]
 PHOTO = photos.encoded(np.zeros((60, 80, 3), np.uint8))

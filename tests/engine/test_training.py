@@ -5,15 +5,18 @@ import numpy as np
 import pytest
 import torch
 
-from identification.vision import cards, heatmaps
-from identification.vision.errors import VisionError
-from identification.vision.networks import files
-from identification.vision.networks.base import Output
-from identification.vision.points import HEAD
-from training.engine import disguises, examples, losses, metrics
-from training.engine.loop import Trainer
-from training.engine.recipes import NETWORKS, RECIPES, TrainingError
-from training.engine.samples import Sample
+from dfi import disguises
+from dfi.errors import InputError
+from dfi.keypoints import cards, heatmaps
+from dfi.keypoints.networks import files
+from dfi.keypoints.networks.base import Output
+from dfi.keypoints.points import HEAD
+from training.engine.data import examples
+from training.engine.data.samples import Sample
+from training.engine.evaluation import metrics
+from training.engine.train import losses
+from training.engine.train.loop import Trainer
+from training.engine.train.recipes import NETWORKS, RECIPES, TrainingError
 
 TINY = replace(RECIPES["fine-tune"], batch=2, epochs=6)
 
@@ -142,7 +145,7 @@ def test_a_run_out_of_memory_says_so(samples):
 
 def test_asking_for_absent_cuda_is_an_error(samples, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(VisionError, match="no CUDA device"):
+    with pytest.raises(InputError, match="no CUDA device"):
         Trainer(TINY, samples, [], device="cuda", start_from=cards.SHIPPED)
 
 

@@ -108,7 +108,7 @@ def test_housekeeping_runs_once_for_all(cluster):
     site.identify(photos.astronaut())
     site.query("update identification_search set created = '2020-01-01'")
     script = (
-        "from dfi_web.housekeeping import is_my_turn; from dfi_web.jobs.models import Chore;"
+        "from dfi_web.ops.housekeeping import is_my_turn; from dfi_web.jobs.models import Chore;"
         "print(is_my_turn('expiry', 600), Chore.objects.count())"
     )
     # One of the four has had this turn, and a fifth does not get another.

@@ -8,8 +8,8 @@ import venv
 import pytest
 import requests
 
-from identification.vision import cards
-from identification.vision.points import NAMES
+from dfi.keypoints import cards
+from dfi.keypoints.points import NAMES
 from tests import photos
 from tests.engine.test_formats import sheet
 from tests.server.conftest import run

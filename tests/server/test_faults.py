@@ -61,7 +61,7 @@ class Rig:
     def reindexing(self):
         job = self.site.call("models/1/activate/", wait=0)
         photos = self.count("identification_photo")
-        until(lambda: self.count("identification_template") > photos, pause=0.01)
+        until(lambda: self.count("identification_storedtemplate") > photos, pause=0.01)
         return job
 
     def history(self, job):
@@ -97,7 +97,7 @@ def rig(running):
     assert running.count("jobs_job where state = 'failed' and error = ''") == 0
     assert running.count("jobs_attachment") == 0
     assert running.count("identification_photo") == running.count(
-        "identification_template where index_id in (select index_id from identification_service)"
+        "identification_storedtemplate where index_id in (select index_id from identification_servingstate)"
     )
     assert run(site.folder, "shell", "-v0", "-c", LEFT_OVER, **site.settings).stdout == "set()\n"
     until(lambda: not list(site.folder.glob("data/tmp/*/tmp*")), 30)

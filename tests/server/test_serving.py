@@ -150,7 +150,7 @@ def test_the_documented_production_settings_pass_djangos_check(tmp_path):
 
 def test_the_web_process_never_imports_pytorch(tmp_path):
     script = (
-        "import sys, dfi_web.urls, dfi_web.management.commands.serve; sys.exit('torch' in "
+        "import sys, dfi_web.urls, dfi_web.ops.management.commands.serve; sys.exit('torch' in "
         "sys.modules)"
     )
     assert run(tmp_path, "shell", "--no-imports", "-c", script).returncode == 0

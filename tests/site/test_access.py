@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from accounts.models import Role
-from identification.models import Candidate, Enrolment
+from identification.models import Enrolment, StoredCandidate
 from tests import photos
 from tests.site.conftest import client_of, user_with
 
@@ -91,7 +91,7 @@ def test_a_role_is_refused_exactly_what_is_above_it(role, enrol, search):
         "subject": subject,
         "photo": subject.photos.get(),
         "search": found,
-        "candidate": Candidate.objects.get(),
+        "candidate": StoredCandidate.objects.get(),
         "enrolment": Enrolment.objects.get(),
     }
     user = user_with(role, "someone")

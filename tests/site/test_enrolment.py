@@ -8,12 +8,12 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from PIL import Image
 
-from identification.models import Outcome, Photo, Subject
+from identification.models import EnrolmentState, Photo, Subject
 from identification.services import enrolment, subjects
 from identification.services.subjects import Consent
 from tests import photos
+from tests.library.test_images import stored_turned
 from tests.site.conftest import CONSENT, ranked, stored_files, work
-from tests.vision.test_images import stored_turned
 
 
 def outcomes(subject):
@@ -25,11 +25,11 @@ def test_a_bad_file_is_told_why_and_the_rest_go_on(enrol):
         "Astronaut", b"words", b"", photos.nobody(), photos.astronaut(), photos.astronaut()
     )
     assert outcomes(subject) == [
-        (Outcome.REFUSED, "Not an image."),
-        (Outcome.REFUSED, "Not an image."),
-        (Outcome.REFUSED, "No face found."),
-        (Outcome.ENROLLED, ""),
-        (Outcome.DUPLICATE, "This subject already has this photo."),
+        (EnrolmentState.REFUSED, "Not an image."),
+        (EnrolmentState.REFUSED, "Not an image."),
+        (EnrolmentState.REFUSED, "No face found."),
+        (EnrolmentState.ENROLLED, ""),
+        (EnrolmentState.DUPLICATE, "This subject already has this photo."),
     ]
 
 
@@ -45,7 +45,7 @@ def test_a_stored_photo_is_an_upright_cut_out_with_no_metadata(enrol, search, cl
 def test_of_several_faces_the_user_picks_one_and_only_that_is_kept(enrol, search, admin, settings):
     subject = enrol("Admiral", photos.both())
     row = subject.enrolments.get()
-    assert (row.state, subject.photos.count()) == (Outcome.WHICH_FACE, 0)
+    assert (row.state, subject.photos.count()) == (EnrolmentState.WHICH_FACE, 0)
     enrolment.answer(admin, row, int(np.argmax([face["box"][0] for face in row.faces])))
     work()
     assert {name.split("/")[0] for name in stored_files(settings)} == {"photos", "models"}
@@ -64,7 +64,7 @@ def test_a_photo_that_looks_like_another_subject_waits_for_an_answer(
     second = enrol("Two", photos.london(1, "smiling"))
     row = second.enrolments.get()
     assert (row.state, row.resembles, second.photos.count()) == (
-        Outcome.LOOKS_LIKE_ANOTHER,
+        EnrolmentState.LOOKS_LIKE_ANOTHER,
         first,
         0,
     )
@@ -80,9 +80,9 @@ def test_a_copy_in_another_format_is_a_duplicate_and_a_poor_photo_is_explained(z
         "Astronaut", photos.astronaut(), photos.encoded(photos.astronaut(), "PNG"), tiny
     )
     assert [state for state, _ in outcomes(subject)] == [
-        Outcome.ENROLLED,
-        Outcome.DUPLICATE,
-        Outcome.ENROLLED,
+        EnrolmentState.ENROLLED,
+        EnrolmentState.DUPLICATE,
+        EnrolmentState.ENROLLED,
     ]
     assert "too small" in outcomes(subject)[2][1]
 

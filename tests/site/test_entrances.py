@@ -9,13 +9,13 @@ import pytest
 from django.core.management import call_command
 from PIL import Image
 
+from dfi.keypoints.points import eye_span
 from identification.models import Enrolment, Search
 from identification.services import enrolment
-from identification.vision.points import eye_span
 from tests import photos
+from tests.library.test_images import STORED, stored_turned
 from tests.photos import encoded
 from tests.site.conftest import CONSENT, work
-from tests.vision.test_images import STORED, stored_turned
 
 pytestmark = pytest.mark.shared
 PORTRAIT = photos.astronaut()[:384, 60:380]

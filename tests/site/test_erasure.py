@@ -9,10 +9,10 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.models import Event
-from dfi_web import housekeeping
-from identification.models import Candidate, Photo, Search, Template
+from dfi.pipeline import Pipeline
+from dfi_web.ops import housekeeping
+from identification.models import Photo, Search, StoredCandidate, StoredTemplate
 from identification.services import erasure, searches, subjects
-from identification.vision.pipeline import Pipeline
 from identification.work import warm
 from tests import photos
 from tests.site.conftest import ranked, stored_files, work
@@ -42,7 +42,7 @@ def test_nothing_of_an_erased_subject_is_left(zoo, enrol, search, admin, client,
     assert Preview.objects.count() == 2
     photo, vectors = (
         subject.photos.get(),
-        bytes(Template.objects.get(photo__subject=subject).vectors),
+        bytes(StoredTemplate.objects.get(photo__subject=subject).vectors),
     )
     traces = [
         NAME.encode(),
@@ -63,7 +63,7 @@ def test_nothing_of_an_erased_subject_is_left(zoo, enrol, search, admin, client,
     assert stored_files(settings) == housekeeping.stored_names()
     assert not files & stored_files(settings)
     assert list(Search.objects.all()) == [unrelated]
-    assert [row.subject for row in (*Photo.objects.all(), *Candidate.objects.all())] == [
+    assert [row.subject for row in (*Photo.objects.all(), *StoredCandidate.objects.all())] == [
         other,
         other,
     ]

@@ -13,11 +13,11 @@ from django.test import Client
 from django.utils import timezone
 from rest_framework.throttling import UserRateThrottle
 
-from dfi_web import housekeeping
 from dfi_web.celery import app
+from dfi_web.common.storage import RandomName
 from dfi_web.jobs import broker, recovery, runner, services
 from dfi_web.jobs.models import Job, Queue, State, Worker
-from dfi_web.storage import RandomName
+from dfi_web.ops import housekeeping
 from tests import photos
 from tests.site.conftest import client_of, stored_files, user_with
 

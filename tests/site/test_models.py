@@ -6,13 +6,13 @@ import pytest
 import torch
 from onnx.reference import ReferenceEvaluator
 
+from dfi.keypoints import cards
+from dfi.keypoints.networks import files
 from dfi_web.jobs import runner
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
-from identification.models import ModelVersion, Photo, Template
+from identification.models import ModelVersion, Photo, StoredTemplate
 from identification.services import erasure, serving
-from identification.vision import cards
-from identification.vision.networks import files
 from identification.work import templates
 from tests import photos
 from tests.site.conftest import ranked, work
@@ -140,7 +140,7 @@ def test_a_model_that_agrees_keeps_the_calibration_and_the_previous_can_be_resto
     found = search(photos.london(2, "smiling"))
     assert "holds" in service.index.calibration_note
     assert (found.model, found.faces.get().matched.subject.name) == ("New", "2")
-    assert set(Template.objects.values_list("index", flat=True)) == {service.index_id}
+    assert set(StoredTemplate.objects.values_list("index", flat=True)) == {service.index_id}
     assert activate(admin, service.previous).index.model == shipped
 
 

@@ -8,9 +8,11 @@ import pytest
 from django.core.management import call_command
 from onnx import helper
 
+from dfi.errors import ModelError
+from dfi.matching import calibration
+from dfi.recognition import recogniser, specs
+from dfi.runtime import hub
 from identification.services import serving
-from identification.vision import calibration, descriptions, recognition, store
-from identification.vision.errors import ModelError
 from tests import photos
 from tests.settings import ZOO
 from tests.site.conftest import ranked, work
@@ -23,7 +25,7 @@ DESCRIPTION = {"file": "other.onnx", "channels": "bgr", "mean": 127.5, "scale": 
 @pytest.fixture
 def other(tmp_path):
     """SFace, wrapped as ArcFace files are: it takes BGR from -1 to 1, and gives 512 numbers."""
-    model = onnx.load(store.find(ZOO).recogniser.file)
+    model = onnx.load(hub.find(ZOO).recogniser.file)
     graph = model.graph
     constants = {"half": np.float32(127.5), "order": np.array([2, 1, 0])}
     graph.initializer.extend(onnx.numpy_helper.from_array(x, name) for name, x in constants.items())
@@ -43,8 +45,8 @@ def other(tmp_path):
 
 
 def test_a_description_sets_the_channels_mean_and_scale(other, pipeline, samples):
-    aligned = recognition.align(photos.astronaut(), samples[0].points)[None]
-    (long,) = recognition.Recogniser(descriptions.read(other)).embed(aligned)
+    aligned = recogniser.align(photos.astronaut(), samples[0].points)[None]
+    (long,) = recogniser.Recogniser(specs.read(other)).embed(aligned)
     assert long.shape == (512,)
     assert 2 * long[:128] @ pipeline.recogniser.embed(aligned)[0] > 0.995
 
@@ -62,7 +64,7 @@ def test_a_description_sets_the_channels_mean_and_scale(other, pipeline, samples
 def test_a_wrong_description_names_its_fault(other, changes, message):
     other.write_text(json.dumps(DESCRIPTION | changes))
     with pytest.raises(ModelError, match=message):
-        recognition.Recogniser(descriptions.read(other))
+        recogniser.Recogniser(specs.read(other))
 
 
 def test_another_recogniser_reindexes_and_matches_nobody_until_it_is_calibrated(
@@ -83,7 +85,7 @@ def test_another_recogniser_reindexes_and_matches_nobody_until_it_is_calibrated(
     shipped = calibration.read(calibration.SHIPPED)
     widened = calibration.Calibration(
         shipped.keypoints,
-        descriptions.read(other).identity,
+        specs.read(other).identity,
         np.tile(shipped.means, 4) / 2,
         np.tile(shipped.projections, (1, 4, 4)),
         shipped.tails,

@@ -8,13 +8,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from dfi import disguises
 from identification.models import Search, Subject
 from identification.services import enrolment, rays, searches, serving, subjects
 from tests import photos
+from tests.library.test_images import video
 from tests.settings import ZOO
 from tests.site.conftest import ranked, work
-from tests.vision.test_images import video
-from training.engine import disguises
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_masked_subject_matches_and_a_stranger_does_not(zoo, enrol, search, sa
     astronaut = enrol("Astronaut", photos.retaken(photos.astronaut()))
     masked = disguises.wear(photos.both(), samples[0].points, "mask", np.random.default_rng(1))[0]
     left, right = sorted(search(masked).faces.all(), key=lambda face: face.box)
-    assert (left.matched.subject, left.cover.parts) == (astronaut, ["lower face"])
+    assert (left.matched.subject, left.occlusion.parts) == (astronaut, ["lower face"])
     assert right.decision == "no_match"
 
 

@@ -4,8 +4,8 @@ from rest_framework import serializers
 
 from dfi_web.jobs.api import JobSerializer, Waiting
 from identification.api.serializers import MarkedSerializer
-from identification.models import Gallery, ModelVersion
-from training.engine.recipes import NETWORKS, RECIPES
+from identification.models import ModelVersion, NamedGallery
+from training.engine.train.recipes import NETWORKS, RECIPES
 from training.models import Dataset, Evaluation, Image, Run, Split, Study
 from training.models.runs import DEVICES
 
@@ -38,7 +38,7 @@ class DatasetImportSerializer(Waiting):
 
 class FromGallerySerializer(serializers.Serializer):
     name = serializers.CharField(max_length=200)
-    gallery = _key(Gallery, required=False)
+    gallery = _key(NamedGallery, required=False)
 
 
 class SplitSerializer(serializers.Serializer):
@@ -132,7 +132,7 @@ class ModelVersionSerializer(serializers.ModelSerializer):
         fields = ["id", "name", "sha256", "card", "shipped", "in_service", "created"]
 
     def get_in_service(self, model: ModelVersion) -> bool:
-        return model.index_set.filter(service__isnull=False).exists()
+        return model.index_set.filter(servingstate__isnull=False).exists()
 
 
 class ModelUploadSerializer(Waiting):

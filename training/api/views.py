@@ -10,10 +10,10 @@ from rest_framework.response import Response
 
 from accounts.access import actor
 from accounts.models import Role
-from dfi_web.api import Rows, file_schema, job_schema, valid
+from dfi_web.common.api import Rows, file_schema, job_schema, valid
+from dfi_web.common.pages import chosen, download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import JobSerializer, Waiting, answer
-from dfi_web.pages import chosen, download
 from identification import editor
 from identification.models import ModelVersion
 from training import responses

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from identification.vision.errors import VisionError
+from dfi.errors import InputError
 from training.engine.cli import COMMANDS
 
 
@@ -20,7 +20,7 @@ def main() -> None:
     options.recogniser = Path(file) if (file := os.environ.get("DFI_RECOGNISER")) else None
     try:
         COMMANDS[options.command](options)
-    except VisionError as error:
+    except InputError as error:
         sys.exit(str(error))
 
 

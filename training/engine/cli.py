@@ -11,14 +11,16 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from identification.vision import cards, store
-from identification.vision.errors import ModelError
-from identification.vision.pipeline import Pipeline
-from identification.vision.terminal import progress_bar, stderr
-from training.engine import samples
-from training.engine.formats import folder, portraits
-from training.engine.recipes import NETWORKS, RECIPES, TrainingError
-from training.engine.samples import Progress, Sample
+from dfi.errors import ModelError
+from dfi.keypoints import cards
+from dfi.pipeline import Pipeline
+from dfi.runtime import hub
+from dfi.runtime.progress import Progress
+from dfi.runtime.terminal import progress_bar, stderr
+from training.engine.data import samples
+from training.engine.data.formats import folder, portraits
+from training.engine.data.samples import Sample
+from training.engine.train.recipes import NETWORKS, RECIPES, TrainingError
 
 
 class Command:
@@ -97,8 +99,9 @@ class Train(Command):
         parser.add_argument("--licence", default="", help="for the card: the data's terms")
 
     def run(self, options: Namespace, progress: Progress) -> list[object]:
-        from training.engine import labelling, pooling, runs
-        from training.engine.loop import Trainer
+        from training.engine.data import labelling
+        from training.engine.train import pooling, runs
+        from training.engine.train.loop import Trainer
 
         recipe = RECIPES[options.recipe].changed(**vars(options))
         if recipe.needs_extra and not options.extra:
@@ -159,16 +162,16 @@ def _claim(out: Path, settings: dict[str, object]) -> None:
 
 
 def _pipeline(model: Path, options: Namespace) -> Pipeline:
-    from identification.vision.keypoints import Locator
+    from dfi.keypoints.model import KeypointModel
 
-    locator = Locator(model, options.device)
-    locator.compile()
+    keypoint_model = KeypointModel(model, options.device)
+    keypoint_model.compile()
     try:
-        models = store.find(options.model_dir, options.recogniser, download=True)
+        models = hub.find(options.model_dir, options.recogniser, download=True)
     except ModelError as error:
         stderr.print(f"Using Viola-Jones. {error}")
         models = None
-    return Pipeline(locator, models)
+    return Pipeline(keypoint_model, models)
 
 
 class Evaluate(Command):
@@ -181,11 +184,12 @@ class Evaluate(Command):
         parser.add_argument("--json", action="store_true")
 
     def run(self, options: Namespace, progress: Progress) -> list[object]:
-        from training.engine import evaluation, tables
+        from training.engine.evaluation import keypoints
+        from training.engine.reporting import tables
 
         pipeline = _pipeline(options.model, options)
         summaries = {
-            str(data): evaluation.evaluate(pipeline.faces, _annotated(data), progress)
+            str(data): keypoints.evaluate(pipeline.faces, _annotated(data), progress)
             for data in options.data
         }
         if options.json:
@@ -219,12 +223,12 @@ class Calibrate(Command):
         )
 
     def run(self, options: Namespace, progress: Progress) -> list[object]:
-        from training.engine import calibrating
+        from dfi.matching import fitting
 
         photos = portraits.read(options.people)
         photos = portraits.halves(photos)[0] if options.first_half else photos
         options.out.write_bytes(
-            calibrating.fit(_pipeline(options.model, options), photos, progress).to_bytes()
+            fitting.fit(_pipeline(options.model, options), photos, progress).to_bytes()
         )
         return [f"Wrote {options.out}."]
 
@@ -248,13 +252,13 @@ class Reproduce(Command):
         )
 
     def run(self, options: Namespace, progress: Progress) -> list[object]:
-        from training.engine import report
-        from training.engine.reproduction import Budget, Reproduction
+        from training.engine.paper import report
+        from training.engine.paper.reproduction import Budget, Reproduction
 
         if options.images < 20:
             raise TrainingError("--images must be 20 or more.")
         budget = Budget(float(options.minutes), options.images, options.width, options.paper_recipe)
-        models = store.find(options.model_dir, download=True)
+        models = hub.find(options.model_dir, download=True)
         results = Reproduction(
             options.data, options.out, budget, models, options.device, progress
         ).run()

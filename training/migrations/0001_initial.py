@@ -1,7 +1,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import dfi_web.storage
+import dfi_web.common.storage
 
 
 class Migration(migrations.Migration):
@@ -105,7 +105,9 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=500)),
                 (
                     "file",
-                    models.FileField(blank=True, upload_to=dfi_web.storage.RandomName("datasets")),
+                    models.FileField(
+                        blank=True, upload_to=dfi_web.common.storage.RandomName("datasets")
+                    ),
                 ),
                 ("width", models.PositiveIntegerField()),
                 ("height", models.PositiveIntegerField()),
@@ -202,7 +204,12 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("file", models.FileField(upload_to=dfi_web.storage.RandomName("models", ".onnx"))),
+                (
+                    "file",
+                    models.FileField(
+                        upload_to=dfi_web.common.storage.RandomName("models", ".onnx")
+                    ),
+                ),
                 (
                     "model",
                     models.OneToOneField(
@@ -243,7 +250,8 @@ class Migration(migrations.Migration):
                 (
                     "checkpoint",
                     models.FileField(
-                        blank=True, upload_to=dfi_web.storage.RandomName("checkpoints", ".pt")
+                        blank=True,
+                        upload_to=dfi_web.common.storage.RandomName("checkpoints", ".pt"),
                     ),
                 ),
                 ("created", models.DateTimeField(auto_now_add=True)),
@@ -296,7 +304,9 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "file",
-                    models.FileField(upload_to=dfi_web.storage.RandomName("previews", ".jpg")),
+                    models.FileField(
+                        upload_to=dfi_web.common.storage.RandomName("previews", ".jpg")
+                    ),
                 ),
                 (
                     "image",

@@ -4,8 +4,8 @@ from django.db import models
 from django.db.models.fields.files import FieldFile
 from django.urls import reverse
 
-from dfi_web.storage import RandomName
-from identification.models import Marked, Photo, Subject
+from dfi_web.common.storage import RandomName
+from identification.models import Photo, Subject, WithKeypoints
 
 
 class Split(models.TextChoices):
@@ -52,7 +52,7 @@ class ImageQuerySet(models.QuerySet["Image"]):
         return self.filter(labels=Labels.CONFIRMED)
 
 
-class Image(Marked):
+class Image(WithKeypoints):
     """One face. If it comes from a subject's photo, it is deleted with that photo."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="images")

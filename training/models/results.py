@@ -1,8 +1,8 @@
 from django.db import models
 from django.urls import reverse
 
-from dfi_web.storage import RandomName
-from identification.models import Marked, ModelVersion
+from dfi_web.common.storage import RandomName
+from identification.models import ModelVersion, WithKeypoints
 from training.models.datasets import Dataset, Image, Split
 
 
@@ -29,7 +29,7 @@ class Evaluation(Result):
         return reverse("evaluation", args=[self.pk])
 
 
-class Mistake(Marked):
+class Mistake(WithKeypoints):
     """What the model found in one of an evaluation's worst images."""
 
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="worst")

@@ -1,9 +1,9 @@
 from django.db import models
 from django.urls import reverse
 
-from dfi_web.storage import RandomName
+from dfi_web.common.storage import RandomName
 from identification.models import ModelVersion
-from training.engine.recipes import RECIPES, Recipe
+from training.engine.train.recipes import RECIPES, Recipe
 from training.models.datasets import Dataset, Image
 
 DEVICES = [("auto", "CUDA if present, else CPU"), ("cpu", "CPU"), ("cuda", "CUDA")]

@@ -14,17 +14,17 @@ from django.db.models import QuerySet
 
 from accounts import audit
 from accounts.models import Action, Role, User
-from dfi_web import storage
+from dfi.keypoints.points import Array
+from dfi_web.common import storage
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
-from identification.models import Gallery, Photo, Subject
+from identification.models import NamedGallery, Photo, Subject
 from identification.models.marks import marks
 from identification.services.uploads import Upload, stored_pixels
-from identification.vision.points import Array
-from training.engine import samples
-from training.engine.formats import coco, folder
-from training.engine.formats.labels import TAGS, Label
-from training.engine.scenes import BACKGROUNDS
+from training.engine.data import samples
+from training.engine.data.formats import coco, folder
+from training.engine.data.formats.labels import TAGS, Label
+from training.engine.data.scenes import BACKGROUNDS
 from training.models import Dataset, Image, Labels, Split
 
 DEFAULT_SHARES = {"train": 70, "validation": 15, "test": 15}
@@ -58,7 +58,7 @@ def import_from(
 
 
 @transaction.atomic
-def from_gallery(user: User, name: str, gallery: Gallery | None = None) -> Dataset:
+def from_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> Dataset:
     """Of those subjects alone whose consent covers training."""
     user.require(Role.TRAINER)
     willing = Subject.objects.consenting().filter(may_train=True)

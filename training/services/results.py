@@ -13,8 +13,8 @@ from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification.models import ModelVersion
 from identification.services import serving
-from training.engine import charts, tables
-from training.engine.evaluation import Summary
+from training.engine.evaluation.keypoints import Summary
+from training.engine.reporting import charts, tables
 from training.models import Dataset, Evaluation, Image, Run, Study
 from training.models.datasets import ImageQuerySet
 

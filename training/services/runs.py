@@ -11,7 +11,7 @@ from accounts.models import Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification.models import ModelVersion
-from training.engine.recipes import RECIPES, SETTINGS, Recipe, TrainingError
+from training.engine.train.recipes import RECIPES, SETTINGS, Recipe, TrainingError
 from training.models import Dataset, Image, Run, Split
 
 _TASK = "training.run"

@@ -6,12 +6,12 @@ from django.db.models import ProtectedError
 
 from accounts import audit
 from accounts.models import Action, Role, User
+from dfi.keypoints import cards
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import OPEN, Job, Queue
 from identification.models import Index, ModelVersion
 from identification.services import serving
 from identification.services.uploads import Upload
-from identification.vision import cards
 from training.models import Run
 
 TASKS = UPLOAD, EXPORT, ACTIVATE = "training.upload_model", "training.export_onnx", serving.ACTIVATE

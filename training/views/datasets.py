@@ -9,11 +9,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from accounts.access import actor
-from dfi_web.pages import back, confirm_page, form_page
-from dfi_web.paging import page
+from dfi import disguises
+from dfi_web.common.pages import back, confirm_page, form_page
+from dfi_web.common.paging import page
 from identification import editor
 from training import forms, responses
-from training.engine import disguises, scenes
+from training.engine.data import scenes
 from training.filters import ImageFilter
 from training.models import Dataset, Image, Labels, Split
 from training.services import datasets

@@ -8,11 +8,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.access import actor
-from dfi_web.pages import chosen, confirm_page, download, form_page
-from dfi_web.paging import page
+from dfi_web.common.pages import chosen, confirm_page, download, form_page
+from dfi_web.common.paging import page
 from identification.services import serving
 from training import forms, responses
-from training.engine.charts import POINT_TITLES
+from training.engine.reporting.charts import POINT_TITLES
 from training.models import Dataset, Evaluation, Study
 from training.services import results
 

@@ -5,9 +5,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.access import actor
-from dfi_web import storage
-from dfi_web.pages import chosen, confirm_page, form_page
-from dfi_web.paging import page
+from dfi_web.common import storage
+from dfi_web.common.pages import chosen, confirm_page, form_page
+from dfi_web.common.paging import page
 from identification.services import serving
 from training import forms, responses
 from training.models import Dataset, Preview, Run

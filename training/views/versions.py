@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.access import actor
+from dfi_web.common.pages import confirm_page, form_page
+from dfi_web.common.paging import page
 from dfi_web.jobs.models import Job
-from dfi_web.pages import confirm_page, form_page
-from dfi_web.paging import page
 from identification.models import ModelVersion
 from identification.services import serving
 from training import forms, responses

@@ -9,16 +9,17 @@ from pathlib import Path, PurePosixPath
 from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 
+from dfi.errors import ImageError
+from dfi.media import images
+from dfi.pipeline import Pipeline
+from dfi.runtime import parallel
 from dfi_web.jobs.runner import Claim
 from identification.models.marks import marks
-from identification.vision import images, parallel
-from identification.vision.errors import ImageError
-from identification.vision.pipeline import Pipeline
 from identification.work import warm
 from identification.work.importing import source_folder
-from training.engine import scenes
-from training.engine.formats import folder
-from training.engine.formats.labels import Label
+from training.engine.data import scenes
+from training.engine.data.formats import folder
+from training.engine.data.formats.labels import Label
 from training.models import Dataset, Image, Labels, Split
 from training.services import datasets
 
@@ -91,7 +92,7 @@ def _image(dataset: Dataset, path: Path, label: Label, pipeline: Pipeline | None
         row.points, row.hidden = marks(label.points, label.hidden).values()
     elif pipeline and (faces := pipeline.faces(pixels)):
         row.points, row.hidden = marks(faces[0].points, faces[0].hidden).values()
-        row.labels, row.doubt = Labels.MODEL, faces[0].doubt
+        row.labels, row.doubt = Labels.MODEL, faces[0].uncertainty
     else:
         row.labels, row.doubt = Labels.NONE, 1
     row.split = _SPLITS.get(label.split.lower(), "")

@@ -5,16 +5,16 @@ from functools import partial
 import numpy as np
 from django.core.exceptions import ValidationError
 
+from dfi.media.portraits import Portrait
+from dfi.pipeline import Pipeline
 from dfi_web.jobs.runner import Claim
 from identification.models import Index, ModelVersion
 from identification.models.marks import marks
 from identification.services import serving
 from identification.services.uploads import stored_pixels
-from identification.vision.pipeline import Pipeline
 from identification.work import warm
-from training.engine import evaluation, studies
-from training.engine.formats.portraits import PLAIN
-from training.engine.labelling import Portrait
+from training.engine.data.formats.portraits import PLAIN
+from training.engine.evaluation import keypoints, studies
 from training.models import Evaluation, Image, Mistake, Study
 from training.services import datasets, results
 
@@ -36,11 +36,11 @@ def evaluate(claim: Claim, row: Evaluation) -> None:
         raise ValidationError("The data set has no such images any more.")
     pipeline, samples = pipeline_of(row.model), [datasets.as_sample(image) for image in images]
     if len(images) > 100:
-        pipeline.locator.compile()
-    found = evaluation.find(pipeline.faces, samples, claim.report)
-    errors = evaluation.distances(found, [sample.points for sample in samples])
+        pipeline.keypoint_model.compile()
+    found = keypoints.find(pipeline.faces, samples, claim.report)
+    errors = keypoints.distances(found, [sample.points for sample in samples])
     trained_on = {pk for run in row.model.runs.all() for pk in run.images["train"]}
-    row.summary = evaluation.summarise(errors, samples) | {
+    row.summary = keypoints.summarise(errors, samples) | {
         "detector": "YuNet" if pipeline.recogniser else "Viola-Jones",
         "trained_on": sum(image.pk in trained_on for image in images),
     }

@@ -11,13 +11,14 @@ from django.conf import settings
 from django.core.files.base import ContentFile, File
 from django.utils import timezone
 
-from dfi_web import storage
+from dfi.keypoints import drawing
+from dfi.keypoints.points import COUNT
+from dfi.media import images
+from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim, Stopped
 from identification.services import serving
-from identification.vision import drawing, images
-from identification.vision.points import COUNT
-from training.engine import pooling, runs
-from training.engine.loop import Trainer
+from training.engine.train import pooling, runs
+from training.engine.train.loop import Trainer
 from training.models import Image, Preview, Run
 from training.services.datasets import as_sample
 

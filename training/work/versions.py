@@ -6,18 +6,18 @@ from functools import partial
 from django.core.files.base import ContentFile
 from django.db.models import QuerySet
 
-from dfi_web import storage
+from dfi.errors import CalibrationError
+from dfi.keypoints import cards
+from dfi.keypoints.networks import export, files
+from dfi.matching import fitting
+from dfi.matching.calibration import Calibration
+from dfi.media.portraits import Portrait
+from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
 from identification.models import ModelVersion, Photo
 from identification.services import serving
 from identification.services.uploads import stored_pixels
-from identification.vision import cards
-from identification.vision.calibration import Calibration
-from identification.vision.networks import export, files
 from identification.work import templates
-from training.engine import calibrating
-from training.engine.labelling import Portrait
-from training.engine.recipes import TrainingError
 from training.models import Image, OnnxExport
 from training.work.results import pipeline_of, portrait_of
 
@@ -57,15 +57,15 @@ def _calibration(claim: Claim, model: ModelVersion) -> tuple[Calibration | None,
     pipeline = pipeline_of(model)
     if pipeline.supplied_calibration().tails is not None:
         return None, ""
-    if not pipeline.locator.flags_hidden:
+    if not pipeline.keypoint_model.flags_hidden:
         return None, f"{_UNCALIBRATED} This network cannot tell what is covered."
     known = pipeline_of(serving.register(None, cards.SHIPPED, shipped=True))
     supplied, found = known.supplied_calibration(), "The recogniser came with no calibration."
     if supplied.tails is not None:
-        agreement = calibrating.compare(pipeline, known, supplied, _to_check(), claim.report)
+        agreement = fitting.compare(pipeline, known, supplied, _to_check(), claim.report)
         if agreement is None:
             return None, (
-                f"{_UNCALIBRATED} Checking it takes photos of {calibrating.MIN_CHECKED} people. "
+                f"{_UNCALIBRATED} Checking it takes photos of {fitting.MIN_CHECKED} people. "
                 "Enrol them, then activate it again."
             )
         if agreement.holds:
@@ -75,9 +75,9 @@ def _calibration(claim: Claim, model: ModelVersion) -> tuple[Calibration | None,
     source = "subjects who agreed to training"
     portraits = _portraits(Photo.objects.consenting().filter(subject__may_train=True))
     try:
-        pipeline.locator.compile()
-        renewed = calibrating.fit(pipeline, portraits, claim.report)
-    except TrainingError as error:
+        pipeline.keypoint_model.compile()
+        renewed = fitting.fit(pipeline, portraits, claim.report)
+    except CalibrationError as error:
         return None, f"{_UNCALIBRATED} {found} It could not be calibrated on {source}: {error}"
     return renewed, f"Calibrated anew on the {source}. {found}"
 

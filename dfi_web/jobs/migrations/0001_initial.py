@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import dfi_web.storage
+import dfi_web.common.storage
 
 
 class Migration(migrations.Migration):
@@ -78,7 +78,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("slot", models.BigIntegerField(default=0)),
-                ("file", models.FileField(upload_to=dfi_web.storage.RandomName("uploads"))),
+                ("file", models.FileField(upload_to=dfi_web.common.storage.RandomName("uploads"))),
                 (
                     "job",
                     models.ForeignKey(

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from dfi.media.folders import fold
 from dfi_web.jobs.services import unsent
 from identification import commanding
-from identification.files.folders import fold
-from identification.models import Gallery
+from identification.models import NamedGallery
 from identification.services import enrolment, subjects
 
 
@@ -37,7 +37,8 @@ class Command(BaseCommand):
         galleries = []
         if name := options["gallery"]:
             galleries.append(
-                Gallery.objects.filter(key=fold(name)).first() or subjects.save_gallery(user, name)
+                NamedGallery.objects.filter(key=fold(name)).first()
+                or subjects.save_gallery(user, name)
             )
         with unsent():
             job = enrolment.import_people(user, options["folder"], consent, galleries)

@@ -10,18 +10,18 @@ from rich.table import Column, Table
 
 from accounts import audit
 from accounts.models import Action
+from dfi.detection.faces import NO_FACE, Track
+from dfi.errors import ImageError
+from dfi.keypoints.occlusion import VIEWS
+from dfi.matching.decisions import Method
+from dfi.matching.matcher import Matcher, Template
+from dfi.media import folders, images
+from dfi.pipeline import Pipeline, Result, track_of
+from dfi.runtime import parallel
+from dfi.runtime.terminal import progress_bar, stderr
 from identification import terminal
-from identification.files import folders
 from identification.models import Subject
 from identification.services import serving
-from identification.vision import images, parallel
-from identification.vision.cover import VIEWS
-from identification.vision.decisions import Method
-from identification.vision.errors import ImageError
-from identification.vision.faces import NO_FACE, Track
-from identification.vision.gallery import Gallery, Template
-from identification.vision.pipeline import Pipeline, Result, track_of
-from identification.vision.terminal import progress_bar, stderr
 
 
 class Command(BaseCommand):
@@ -70,7 +70,7 @@ def _method(pipeline: Pipeline, options: terminal.Json) -> Method:
     )
 
 
-def _from_folder(options: terminal.Json) -> tuple[Pipeline, Gallery[int], dict[int, str]]:
+def _from_folder(options: terminal.Json) -> tuple[Pipeline, Matcher[int], dict[int, str]]:
     root = options["gallery"]
     people = folders.people(root) if root.is_dir() else {}
     photos = [(person, path) for person, paths in enumerate(people.values()) for path in paths]
@@ -91,7 +91,7 @@ def _from_folder(options: terminal.Json) -> tuple[Pipeline, Gallery[int], dict[i
             raise ImageError(NO_FACE)
         return pipeline.describe(track_of(pixels, faces[0]), views)
 
-    gallery: Gallery[int] = Gallery(pipeline.supplied_calibration())
+    gallery: Matcher[int] = Matcher(pipeline.supplied_calibration())
     with progress_bar() as bar:
         for (person, path), made in bar.track(
             parallel.each(template, photos), len(photos), description="Gallery"
@@ -105,7 +105,7 @@ def _from_folder(options: terminal.Json) -> tuple[Pipeline, Gallery[int], dict[i
     return pipeline, gallery, dict(enumerate(people))
 
 
-def _from_site(options: terminal.Json) -> tuple[Pipeline, Gallery[int], dict[int, str]]:
+def _from_site(options: terminal.Json) -> tuple[Pipeline, Matcher[int], dict[int, str]]:
     from identification.work import warm
 
     if options["model"] or options["detector"] != "yunet":

@@ -1,0 +1,144 @@
+"""Finding faces: YuNet, and the paper's Viola-Jones cascade."""
+
+import math
+import threading
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from dfi.keypoints.crops import CropBox
+from dfi.keypoints.points import Array
+from dfi.runtime import cpu
+
+PLAUSIBLE = 0.3  # the confidence below which a detection is only a hint
+GLANCE = 768  # pixels across the first look at a large photo
+_LARGE = 140  # a face of this many pixels fills the networks' inputs
+
+
+@dataclass(frozen=True)
+class Detection:
+    box: Array  # x, y, width, height
+    frame: CropBox  # where the keypoint network should look first
+    confidence: float = 1.0
+
+
+class Detector(Protocol):
+    def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
+        """Most confident first. `again` is a second look, after nothing was found."""
+
+
+def _scaled(pixels: Array, scale: float) -> tuple[Array, Array]:
+    """The resized photo, and the factors (x, y) that take its pixels back."""
+    original = np.array(pixels.shape[1::-1])
+    size = np.maximum(1, (original * scale).round()).astype(int)
+    while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
+        pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
+    return cv2.resize(pixels, size.tolist()), original / size
+
+
+@cache
+def _session(path: Path) -> cpu.Session:
+    return cpu.Session(path.read_bytes(), side=None)
+
+
+class YuNet:
+    # Its usual threshold of 0.9 loses most masked faces, and a face in cap, sunglasses and scarf
+    # often scores below 0.1. The pipeline has the keypoint network confirm the weak ones.
+    THRESHOLD = 0.02
+    _SURE_LANDMARKS = 0.6
+    _AGAIN = (96, 128, 160)
+    _WHOLE = 224  # a photo's longer side at which a face that fills it is still found
+    _FINEST = 3200
+
+    def __init__(self, path: Path) -> None:
+        self._session = _session(path)
+
+    def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
+        longest = max(pixels.shape)
+        return self._at(
+            pixels, [side / longest for side in self._AGAIN] if again else self._scales(longest)
+        )
+
+    def close_up(self, glance: Array) -> list[Detection] | None:
+        """The faces of a reduced photo, if it shows large ones and no sign of a smaller one."""
+        found = self._at(glance, [side / max(glance.shape) for side in (self._WHOLE, GLANCE)])
+        sizes = [one.box[2:].max() for one in found if one.confidence >= PLAUSIBLE]
+        return found if sizes and min(sizes) >= _LARGE else None
+
+    def _at(self, pixels: Array, scales: list[float]) -> list[Detection]:
+        rows = np.vstack([self._rows(pixels, scale) for scale in scales])
+        rows = rows[np.argsort(-rows[:, 4])[:5000]]
+        kept = cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), self.THRESHOLD, 0.3)
+        return [self._detection(row) for row in rows[np.asarray(kept, dtype=int)]]
+
+    def _scales(self, longest: int) -> list[float]:
+        """YuNet knows faces of about 12 to 200 pixels; these scales cover 30 to the whole frame."""
+        scales = [min(4.0, self._WHOLE / longest)]
+        finest = min(0.55, self._FINEST / longest)
+        if finest > 1.1 * scales[0]:
+            steps = math.ceil(math.log(finest / scales[0], 5))
+            scales += np.geomspace(scales[0], finest, steps + 1)[1:].tolist()
+        return scales
+
+    def _rows(self, pixels: Array, scale: float) -> Array:
+        """A row a face: x, y, width, height, confidence, then five landmarks."""
+        small, back = _scaled(pixels, scale)
+        below, beside = (-side % 32 for side in small.shape[:2])
+        small = cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_CONSTANT)
+        out = self._session(small[None, :, :, ::-1])
+        rows = []
+        for stride in (8, 16, 32):
+            confidence = np.sqrt(out[f"cls_{stride}"] * out[f"obj_{stride}"]).ravel()
+            hits = np.flatnonzero(confidence > self.THRESHOLD)
+            cell = np.column_stack(np.divmod(hits, small.shape[1] // stride)[::-1])
+            box, unit = out[f"bbox_{stride}"][0, hits], stride * back
+            size = np.exp(box[:, 2:]) * unit
+            corner = (cell + box[:, :2]) * unit - size / 2
+            marks = (cell[:, None] + out[f"kps_{stride}"][0, hits].reshape(-1, 5, 2)) * unit
+            rows.append(np.column_stack([corner, size, confidence[hits], marks.reshape(-1, 10)]))
+        return np.vstack(rows)
+
+    def _detection(self, row: Array) -> Detection:
+        side = 1.23 * math.sqrt(row[2] * row[3])
+        if row[4] < self._SURE_LANDMARKS:
+            x, y = row[:2] + row[2:4] / 2
+            return Detection(row[:4], CropBox(x, y + 0.04 * side, side), float(row[4]))
+        left_eye, right_eye, _, left_lip, right_lip = row[5:].reshape(5, 2)
+        x, y = (left_eye + right_eye + left_lip + right_lip) / 4
+        dx, dy = right_eye - left_eye + right_lip - left_lip
+        return Detection(row[:4], CropBox(x, y, side, math.atan2(dy, dx)), float(row[4]))
+
+
+class ViolaJones:
+    _LONGEST = 1600
+
+    def __init__(self) -> None:
+        folder = Path(cv2.__file__).parent / "data"
+        self._cascade = cv2.CascadeClassifier(str(folder / "haarcascade_frontalface_alt2.xml"))
+        self._lock = threading.Lock()  # a cascade keeps the current image in itself
+
+    def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
+        if again:
+            return []
+        longest = max(pixels.shape)
+        small, back = _scaled(pixels, min(max(longest, 200), self._LONGEST) / longest)
+        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+        with self._lock:
+            found = self._cascade.detectMultiScale(grey, 1.1, 3, minSize=(30, 30))
+        boxes = np.reshape(found, (-1, 4)) * np.tile(back, 2)
+        # The cascade gives no confidence, so the keypoint network confirms each face.
+        return [
+            Detection(np.array([x, y, w, h]), CropBox(x + w / 2, y + 0.59 * h, 1.19 * w), 0.7)
+            for x, y, w, h in boxes
+        ]
+
+
+def prominence(box: Array, shape: tuple[int, ...]) -> float:
+    """Highest for a photo's main face: the large, central one."""
+    extent = np.array(shape[1::-1])
+    off_centre = np.linalg.norm(box[:2] + box[2:] / 2 - extent / 2) / extent.max()
+    return float(math.sqrt(box[2] * box[3]) / (1 + (off_centre / 0.25) ** 2))

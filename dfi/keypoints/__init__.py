@@ -1,0 +1,1 @@
+"""Placing a face's 14 keypoints, and telling which are hidden."""

@@ -1,0 +1,88 @@
+"""What a keypoint model's file says about itself. Reading it needs no PyTorch."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from dfi.errors import ModelError
+from dfi.keypoints.points import COUNT
+
+FORMAT = 1
+POOLED_FRAMES = 7
+MAX_BYTES = 400 * 2**20
+TOO_LARGE = f"A model is at most {MAX_BYTES // 2**20} MB."
+SHIPPED = Path(__file__).parents[1] / "weights" / "keypoints.safetensors"
+
+
+@dataclass(frozen=True)
+class Card:
+    architecture: str
+    width: float = 1.0
+    regressed: bool = False  # see KeypointNetwork
+    name: str = ""
+    origin: str = ""
+    data: str = ""
+    licence: str = ""
+    training: dict[str, Any] = field(default_factory=dict)
+    pooling: list[list[float]] = field(default_factory=list)  # (14, frames), see temporal.py
+
+    def metadata(self) -> dict[str, str]:
+        return {"dfi": json.dumps({"format": FORMAT, **asdict(self)})}
+
+
+def read(path: Path) -> Card:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ModelError(TOO_LARGE)
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+    except (SafetensorError, OSError) as error:
+        raise ModelError("Not a safetensors file, or a damaged one.") from error
+    try:
+        fields = json.loads(metadata["dfi"])
+        if (number := fields.pop("format")) != FORMAT:
+            raise ModelError(f"The model file has format {number}; this DFI reads {FORMAT}.")
+        card = Card(**fields)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ModelError("The file holds no DFI keypoint model.") from error
+    texts = (card.architecture, card.name, card.origin, card.data, card.licence)
+    if not (
+        all(isinstance(text, str) for text in texts)
+        and isinstance(card.training, dict)
+        and isinstance(card.width, int | float)
+        and 0 < card.width <= 2
+        and _is_pooling(card.pooling)
+    ):
+        raise ModelError("The model's description is damaged.")
+    return card
+
+
+def _is_pooling(weights: Any) -> bool:
+    try:
+        array = np.array(weights, dtype=float)
+    except (TypeError, ValueError):
+        return False
+    return weights == [] or (
+        array.shape == (COUNT, POOLED_FRAMES) and bool(((array > 0) & (array <= 1)).all())
+    )
+
+
+def digest(path: Path) -> str:
+    status = path.stat()
+    return _digest(path, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=16)
+def _digest(path: Path, _modified: int, _size: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def shipped_digest() -> str:
+    return digest(SHIPPED)

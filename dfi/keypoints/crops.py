@@ -1,0 +1,89 @@
+"""Square, upright cut-outs around a face, and the transforms between them and the photo."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from dfi.keypoints import points as scheme
+from dfi.keypoints.points import Array
+
+SIDE_IN_EYE_SPANS = 2.2
+HEIGHT_IN_EYE_SPANS = 0.76  # from the eyes to the lips
+
+
+@dataclass(frozen=True)
+class CropBox:
+    """A rotated square in a photo."""
+
+    x: float
+    y: float
+    side: float
+    angle: float = 0.0
+
+    @classmethod
+    def around(cls, points: Array) -> "CropBox":
+        """The frame in which the networks expect a face."""
+        points = scheme.completed(points)
+        eyes, lips = points[4:10].mean(axis=0), points[scheme.LIPS].mean(axis=0)
+        # A turned head has a short eye span and a nodding one a short face: take the larger.
+        span = max(
+            scheme.eye_span(points), float(np.linalg.norm(lips - eyes)) / HEIGHT_IN_EYE_SPANS
+        )
+        x, y = (eyes + lips) / 2
+        return cls(float(x), float(y), SIDE_IN_EYE_SPANS * span, float(scheme.roll(points)))
+
+    def offset(self, other: "CropBox") -> float:
+        """How far the other's centre lies from this one's, in sides of this one."""
+        return math.hypot(other.x - self.x, other.y - self.y) / self.side
+
+    def matrix(self, size: int) -> Array:
+        """The transform (2, 3) from the photo to a cut-out of size x size pixels."""
+        scale = size / self.side
+        cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
+        middle = (size - 1) / 2
+        return np.array(
+            [
+                [cos, sin, middle - cos * self.x - sin * self.y],
+                [-sin, cos, middle + sin * self.x - cos * self.y],
+            ]
+        )
+
+
+def transform(matrix: Array, points: Array) -> Array:
+    return np.asarray(points @ matrix[:, :-1].T + matrix[:, -1])
+
+
+def invert(matrix: Array) -> Array:
+    return np.asarray(cv2.invertAffineTransform(matrix))
+
+
+def similarity(source: Array, target: Array) -> Array:
+    """The least-squares rotation, scale and shift (2, 3) from source to target points."""
+    a, b = source @ np.array([1, 1j]), target @ np.array([1, 1j])
+    turn = np.vdot(a - a.mean(), b - b.mean()) / max(np.var(a) * len(a), 1e-9)
+    shift = b.mean() - turn * a.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def warp(pixels: Array, matrix: Array, size: int) -> Array:
+    """Cut out size x size pixels, black beyond the photo, without aliasing a large face."""
+    scale = math.hypot(matrix[0, 0], matrix[0, 1])
+    if scale < 1e-6:  # from points that all lie on one spot
+        return np.zeros((size, size, 3), np.uint8)
+    if scale < 0.7:
+        corners = transform(invert(matrix), np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * size)
+        left, top = np.maximum(corners.min(axis=0) - 2 / scale, 0).astype(int)
+        right, bottom = np.maximum(corners.max(axis=0) + 2 / scale, 0).astype(int)
+        region = pixels[top:bottom, left:right]
+        if min(region.shape[:2]) * scale < 2:
+            return np.zeros((size, size, 3), np.uint8)
+        # Whole factors take OpenCV's fast path.
+        factor = max(2, round(1 / scale))
+        height, width = region.shape[0] // factor, region.shape[1] // factor
+        region = region[: height * factor, : width * factor]
+        pixels = cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA)
+        origin = np.array([left, top]) + (factor - 1) / 2
+        matrix = np.column_stack([matrix[:, :2] * factor, transform(matrix, origin)])
+    return np.asarray(cv2.warpAffine(pixels, matrix, (size, size), flags=cv2.INTER_LINEAR))

@@ -1,0 +1,1 @@
+"""Scoring templates against each other, and deciding."""

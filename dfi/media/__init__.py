@@ -1,0 +1,1 @@
+"""Reading photos, videos and folders."""

@@ -1,0 +1,30 @@
+"""Photos whose person is known, as calibrations and studies take them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from dfi.keypoints.points import Array
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """A photo of one person, decoded when it is needed."""
+
+    name: str
+    read: Callable[[], Array]
+    person: str = ""
+    disguise: str = ""  # a real one; empty for a plain face
+
+
+def gallery_and_probes(portraits: Sequence[Portrait]) -> tuple[list[Portrait], list[Portrait]]:
+    """Take each person's first plain photo for the gallery, and their other photos as probes."""
+    enrolled: dict[str, Portrait] = {}
+    for portrait in portraits:
+        if portrait.person and not portrait.disguise:
+            enrolled.setdefault(portrait.person, portrait)
+    probes = [
+        portrait
+        for portrait in portraits
+        if portrait.person in enrolled and portrait.name != enrolled[portrait.person].name
+    ]
+    return list(enrolled.values()), probes

@@ -1,0 +1,1 @@
+"""Turning a face into a template."""

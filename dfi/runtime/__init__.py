@@ -1,0 +1,1 @@
+"""Fetching the networks, and running them on a CPU or a GPU."""

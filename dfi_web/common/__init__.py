@@ -1,0 +1,1 @@
+"""What every app stands on: pages, forms, errors and storage."""

@@ -1,0 +1,1 @@
+"""What stands on the apps: health, housekeeping, backups and the server."""

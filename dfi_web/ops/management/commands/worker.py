@@ -1,0 +1,65 @@
+import os
+import warnings
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+from django.core.management.base import BaseCommand
+
+from dfi_web.celery import app
+from dfi_web.jobs import broker, supervisor, workers
+from dfi_web.jobs.models import Queue
+from dfi_web.ops import housekeeping, startup
+
+
+class Command(BaseCommand):
+    help = "Run a worker for each queue until Ctrl-C, without the site."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--queue", choices=Queue.values, action="append", help="only this one; may be repeated"
+        )
+        parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
+
+    def handle(self, *args: Any, queue: list[str] | None, supervised: bool, **options: Any) -> None:
+        queues = queue or Queue.values
+        if supervised:
+            _consume(queues[0])
+            return
+        startup.prepare()
+        stop = supervisor.on_signals()
+        self.stdout.write(f"DFI is running workers for {', '.join(queues)} (Ctrl-C stops them).")
+        self.stdout.flush()
+        housekeeping.start(stop)
+        supervisor.Supervisor(queues).run(stop)
+
+
+def _consume(queue: str) -> None:
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    supervisor.exit_with_supervisor()
+    broker.poll_every(0.015 if queue == Queue.SEARCH else 0.3)
+    if queue != Queue.SEARCH and hasattr(os, "nice"):
+        os.nice(10)  # searches come first
+
+    from dfi.runtime import devices
+    from identification.work import warm
+
+    warm.watch()
+    if queue == Queue.SEARCH:
+        warm.up()
+    workers.announce(queue, devices.best() if settings.DEVICE == "auto" else settings.DEVICE)
+    # Its advice to root names an option that `dfi worker` does not have.
+    warnings.simplefilter("ignore", SecurityWarning)
+    # The solo pool: forking breaks CUDA and OpenMP.
+    app.Worker(
+        queues=[queue],
+        pool="solo",
+        concurrency=1,
+        quiet=True,
+        loglevel="ERROR",
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()

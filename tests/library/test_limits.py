@@ -1,0 +1,93 @@
+"""Input past a limit is refused by a process that has far too little memory to take it in."""
+
+import os
+import struct
+import subprocess
+import sys
+import zipfile
+import zlib
+
+import numpy as np
+import pytest
+
+from dfi.errors import ImageError
+from identification.files import archives
+from tests import photos
+
+READERS = {
+    ".png": "clips.read([images.read_bytes(path)])",
+    ".burst": "clips.read([images.read_bytes(path)] * 30)",
+    ".zip": "archives.unpack(path.open('rb'), path.parent)",
+    ".csv": "tables.read(path, ['name'])",
+    ".json": "coco.read(path)",
+    ".safetensors": "cards.read(path)",
+}
+SCRIPT = """
+import resource, sys
+from pathlib import Path
+from identification.files import archives, tables
+from dfi.keypoints import cards
+from dfi.media import clips, images
+from dfi.errors import InputError
+from training.engine.data.formats import coco
+used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, -1))
+path = Path(sys.argv[1])
+try:
+    {}
+except InputError as error:
+    print(error)
+"""
+
+
+def huge(path):
+    path.touch()
+    os.truncate(path, 3 * 2**30)
+
+
+def pixel_bomb(path):
+    data = photos.encoded(np.zeros((8, 8, 3), np.uint8), "PNG")
+    header = b"IHDR" + struct.pack(">II", 12_000, 12_000) + data[24:29]
+    path.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
+
+
+def large_frame(path):
+    path.write_bytes(photos.encoded(np.zeros((3000, 4000), np.uint8)))
+
+
+def endless_directory(path):
+    huge(path)
+    with path.open("ab") as file:
+        file.write(struct.pack("<4s4H2LH", b"PK\5\6", 0, 0, 1, 1, 3 * 2**30, 0, 0))
+
+
+def zip_bomb(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("a", b"x")
+        archive.filelist[0].file_size = archives.MAX_UNPACKED + 1
+
+
+@pytest.mark.parametrize(
+    ("make", "suffix", "message"),
+    [
+        (huge, ".png", "larger than 100 MB"),
+        (huge, ".csv", "larger than 100 MB"),
+        (huge, ".json", "larger than 100 MB"),
+        (pixel_bomb, ".png", "120 megapixels"),
+        (large_frame, ".burst", "300 megapixels"),
+        (endless_directory, ".zip", "200,000 entries"),
+        (zip_bomb, ".zip", "more than 20 GB"),
+        (huge, ".safetensors", "at most 400 MB"),
+    ],
+)
+def test_it_is_refused_within_256_megabytes(tmp_path, make, suffix, message):
+    make(path := tmp_path / f"input{suffix}")
+    command = [sys.executable, "-c", SCRIPT.format(READERS[suffix]), path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert message in done.stdout, done.stderr
+
+
+@pytest.mark.shared
+def test_a_photo_with_too_many_faces_is_refused(pipeline):
+    with pytest.raises(ImageError, match="more than 300 faces"):
+        pipeline.faces(np.tile(photos.astronaut()[50:190:2, 160:290:2], (18, 18, 1)))

@@ -1,0 +1,211 @@
+import io
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from skimage import data
+
+from dfi import disguises, probes
+from dfi.keypoints import crops, temporal
+from dfi.keypoints.crops import CropBox
+from dfi.keypoints.model import KeypointModel
+from dfi.keypoints.networks import onnx_graph
+from dfi.keypoints.occlusion import Occlusion
+from dfi.keypoints.points import eye_span
+from dfi.matching import calibration
+from dfi.matching.decisions import Method
+from dfi.matching.matcher import Matcher
+from dfi.media import images
+from dfi.pipeline import track_of
+from dfi.recognition import quality, recogniser
+from dfi.runtime import hub
+from tests import photos
+from tests.library.test_images import stored_turned
+from tests.settings import ZOO
+
+
+def test_the_shipped_model_finds_the_astronauts_points(plain_pipeline):
+    (face,) = plain_pipeline.faces(photos.astronaut())
+    for point, place in photos.ASTRONAUT_EYES_NOSE_LIPS.items():
+        assert face.points[point] == pytest.approx(place, abs=4)
+    assert not face.hidden.any()
+
+
+@pytest.mark.parametrize(
+    ("disguise", "cover"),
+    [
+        ("mask", Occlusion.LOWER),
+        ("sunglasses", Occlusion.EYES),
+        ("sunglasses+scarf", Occlusion.BOTH),
+    ],
+)
+def test_points_under_a_disguise_are_placed_and_flagged(keypoint_model, samples, disguise, cover):
+    sample = samples[0]
+    pixels = disguises.wear(sample.read(), sample.points, disguise, np.random.default_rng(1))[0]
+    (found,) = keypoint_model(pixels, [CropBox.around(sample.points + 4)])
+    assert Occlusion.of(found.hidden) == cover
+    assert np.linalg.norm(found.points - sample.points, axis=1).mean() < 4
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_pytorch_and_the_compiled_graph_agree(keypoint_model, samples, device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("No CUDA device.")
+    frames = [CropBox.around(samples[0].points)]
+    eager, compiled = (
+        one(photos.astronaut(), frames)[0] for one in (KeypointModel(device=device), keypoint_model)
+    )
+    assert eager.points == pytest.approx(compiled.points, abs=0.5)  # either may use 16 bits
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("shape", [(1, 1), (1, 4000), (3000, 2), (33, 31)])
+def test_a_photo_of_any_shape_can_be_searched(pipeline, plain_pipeline, shape):
+    pixels = np.full((*shape, 3), 128, np.uint8)
+    assert pipeline.faces(pixels) == plain_pipeline.faces(pixels) == []
+
+
+@pytest.mark.shared
+def test_a_face_in_cap_sunglasses_and_scarf_is_found(pipeline, samples):
+    for sample, seed in itertools.product(samples, range(3)):
+        pixels = disguises.wear(
+            sample.read(), sample.points, "sunglasses+cap+scarf", np.random.default_rng(seed)
+        )[0]
+        (face,) = pipeline.faces(pixels)
+        assert np.linalg.norm(face.points - sample.points, axis=1).mean() < 10
+
+
+def test_the_main_face_is_the_large_central_one(plain_pipeline):
+    pixels = np.pad(photos.admiral(), ((0, 0), (200, 200), (0, 0)))
+    pixels[:200, :200] = photos.astronaut()[20:220, 124:324]
+    first, second = plain_pipeline.faces(pixels)
+    assert first.box[0] > 200 > second.box[0]
+
+
+@pytest.mark.shared
+def test_our_sface_graph_agrees_with_opencvs(pipeline, samples):
+    aligned = recogniser.align(photos.astronaut(), samples[0].points)
+    theirs = cv2.FaceRecognizerSF.create(str(hub.find(ZOO).recogniser.file), "").feature(
+        aligned[..., ::-1].copy()
+    )
+    in_every_lane = pipeline.recogniser.embed(np.stack([aligned] * 16))
+    assert (in_every_lane @ calibration.unit(theirs)[0]).min() > 0.998
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(
+    "name",
+    ["coffee", "rocket", "brick", "grass", "gravel", "coins", "clock", "page", "moon", "chelsea"],
+)
+def test_no_face_is_found_in_a_photo_without_people(pipeline, name):
+    pixels = getattr(data, name)()
+    assert pipeline.faces(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)) == []
+
+
+@pytest.mark.shared
+def test_a_face_that_fills_the_frame_and_tiny_faces_in_a_large_photo_are_found(pipeline):
+    assert len(pipeline.faces(cv2.resize(photos.astronaut()[65:175, 178:272], (1880, 2200)))) == 1
+    tiny = cv2.resize(photos.astronaut(), None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
+    group = np.full((3000, 4000, 3), 128, np.uint8)
+    for top, left in ((100, 200), (1500, 2000), (2700, 3700)):
+        group[top : top + len(tiny), left : left + len(tiny)] = tiny
+    assert [round(face.box[2], -1) for face in pipeline.faces(group)] == [30] * 3
+
+
+def test_a_small_or_blurred_face_is_called_so(samples):
+    points = samples[0].points
+    aligned = recogniser.align(photos.astronaut(), points)
+    assert quality.faults(points, aligned) == []
+    assert quality.faults(points / 5, aligned) == ["too small"]
+    assert quality.faults(points, cv2.GaussianBlur(aligned, (0, 0), 5)) == ["blurred"]
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("disguise", ["mask", "sunglasses"])
+def test_two_strangers_in_the_same_disguise_do_not_match(pipeline, samples, disguise):
+    worn = [
+        disguises.wear(s.read(), s.points, disguise, np.random.default_rng(1))[0] for s in samples
+    ]
+    gallery = Matcher(calibration.read(calibration.SHIPPED))
+    gallery.add("astronaut", 0, pipeline.template(worn[0], pipeline.faces(worn[0])[0]))
+    decisions = [
+        pipeline.identify(
+            [track_of(pixels, pipeline.faces(pixels)[0])], gallery, Method.APPEARANCE, 1
+        )[0].decision
+        for pixels in (worn[1], photos.retaken(photos.astronaut()))
+    ]
+    assert decisions == ["no_match", "match"]
+
+
+def test_each_face_of_a_clip_is_followed_and_gives_one_track(plain_pipeline):
+    still = plain_pipeline.faces(photos.both())
+    probe = probes.of_frames(
+        plain_pipeline, [np.roll(photos.both(), 6 * n, axis=1) for n in range(5)]
+    )
+    assert (probe.length, len(probe.tracks)) == (5, 2)
+    for track in probe.tracks:
+        back = track.face.points - [6 * track.frame, 0]
+        assert min(np.abs(back - face.points).max() for face in still) < 4
+        assert len(track.aligned) > 1
+
+
+@pytest.mark.shared
+def test_neighbours_with_another_expression_do_not_drag_visible_points(pipeline):
+    neutral, smiling = (
+        images.read(io.BytesIO(photos.london(1, pose))) for pose in ("neutral", "smiling")
+    )
+    frames = [smiling] * 3 + [neutral] + [smiling] * 3
+    faces = [pipeline.faces(frame)[0] for frame in frames]
+    pooled = temporal.Clip(pipeline.keypoint_model, frames, [face.points for face in faces]).pooled(
+        3, faces[3].hidden
+    )
+    assert np.linalg.norm(pooled - faces[3].points, axis=1).max() < 0.025 * eye_span(pooled)
+
+
+@pytest.mark.shared
+def test_two_people_in_one_place_of_a_clip_stay_two_tracks(pipeline, samples):
+    frames = []
+    for sample in samples:
+        frame = CropBox.around(sample.points)
+        frames += [
+            crops.warp(sample.read(), CropBox(frame.x, frame.y, 2 * frame.side).matrix(240), 240)
+        ] * 3
+    picture = probes.of_frames(pipeline, frames).as_one_picture()
+    assert picture.pixels.shape == (480, 240, 3)
+    assert [int(track.face.points[:, 1].mean() // 240) for track in picture.tracks] == [0, 1]
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_sface_in_pytorch_agrees_with_the_cpu_runtime(pipeline, samples, device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("No CUDA device.")
+    graph = pipeline.recogniser.spec.file.read_bytes()
+    faces = np.stack([recogniser.align(one.read(), one.points) for one in samples])
+    assert onnx_graph.runs(graph)
+    vectors = calibration.unit(onnx_graph.Session(graph, device)(faces)["fc1"])
+    assert (vectors * pipeline.recogniser.embed(faces)).sum(axis=1).min() > 0.998
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(("format", "orientation"), [("JPEG", 1), ("JPEG", 6), ("PNG", 7)])
+def test_a_close_up_read_at_a_glance_gives_the_whole_photos_points(pipeline, format, orientation):
+    pixels = cv2.resize(photos.admiral(), (2805, 3301))
+    data = (
+        photos.encoded(pixels) if orientation == 1 else stored_turned(pixels, orientation, format)
+    )
+    probe, (face,) = probes.read(pipeline, [data]), pipeline.faces(pixels)
+    assert (probe.size, probe.pixels.shape[:2]) == ((2805, 3301), (826, 702))
+    assert probe.tracks[0].face.points == pytest.approx(
+        face.points, abs=0.015 * eye_span(face.points)
+    )
+
+
+@pytest.mark.shared
+def test_a_small_face_behind_a_close_up_is_found(pipeline):
+    pixels = cv2.resize(photos.admiral()[:384], (4000, 3000))
+    pixels[200:712, 100:612] = photos.astronaut()
+    probe = probes.read(pipeline, [photos.encoded(pixels)])
+    assert [track.face.box[2] < 120 for track in probe.tracks] == [False, True]

@@ -1,0 +1,1 @@
+"""Reading annotated photos, and making training examples from them."""

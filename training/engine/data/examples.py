@@ -1,0 +1,149 @@
+"""Samples as the tensors that a network trains on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor, from_numpy
+from torch.utils.data import Dataset
+
+from dfi import disguises
+from dfi.errors import ImageError
+from dfi.keypoints import crops
+from dfi.keypoints import points as scheme
+from dfi.keypoints.crops import CropBox
+from dfi.keypoints.points import COUNT, Array
+from dfi.recognition import recogniser
+from dfi.runtime import parallel
+from training.engine.data import augmentation
+from training.engine.data.samples import Sample
+from training.engine.train.recipes import Recipe
+
+_MARGIN = 1.6  # a patch's side in frames: room to shift, turn and zoom out
+_SUNGLASSES = 0.255  # set on 300-W's training set
+_MIRROR = scheme.MIRROR + [COUNT + index for index in scheme.IBUG_MIRROR]
+_WORN = (
+    *disguises.PAPER,
+    *["mask"] * 4,
+    "sunglasses",
+    "sunglasses+mask",
+    "cap+mask",
+    *["object"] * 3,
+)
+
+
+class Example(NamedTuple):
+    crop: Tensor  # (size, size, 3) uint8
+    points: Tensor  # (14 + 68, 2) fractions of the crop, NaN where unknown
+    hidden: Tensor  # (14,) bool
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A face's surroundings, decoded once and held in memory."""
+
+    pixels: Array
+    points: Array  # (14 + 68, 2)
+    hidden: Array
+
+    @classmethod
+    def of(cls, sample: Sample, size: int) -> "Patch":
+        frame = CropBox.around(sample.points)
+        side = max(256, round(size * _MARGIN))
+        matrix = CropBox(frame.x, frame.y, frame.side * _MARGIN, frame.angle).matrix(side)
+        landmarks = np.full((68, 2), np.nan) if sample.landmarks is None else sample.landmarks
+        points = crops.transform(matrix, np.vstack([sample.points, landmarks]))
+        pixels, hidden = crops.warp(sample.read(), matrix, side), sample.hidden.copy()
+        if sample.landmarks is not None:
+            hidden[4:10] |= darkness(pixels, points[:COUNT]) < _SUNGLASSES
+        return cls(pixels, points, hidden)
+
+
+def darkness(pixels: Array, points: Array) -> float:
+    """The light at the brighter eye over that on the nose.
+
+    iBUG's files do not say what is hidden. Were their real sunglasses taught as visible, a network
+    would learn to flag only drawn ones.
+    """
+    grey = recogniser.align(pixels, points).mean(axis=2)
+    eyes = max(np.quantile(grey[48:62, x - 8 : x + 8], 0.6) for x in (38, 74))
+    return float(eyes / (np.quantile(grey[60:80, 46:66], 0.6) + 1))
+
+
+def patches(samples: Sequence[Sample], size: int) -> list[Patch]:
+    made = []
+    for sample, patch in parallel.each(lambda sample: Patch.of(sample, size), samples):
+        if isinstance(patch, ImageError):
+            raise ImageError(f"{sample.name}: {patch}")
+        made.append(patch)
+    return made
+
+
+def _example(crop: Array, points: Array, hidden: Array) -> Example:
+    fractions = ((points + 0.5) / len(crop)).astype(np.float32)
+    return Example(*(from_numpy(np.array(array)) for array in (crop, fractions, hidden)))
+
+
+def _disguised(
+    crop: Array, points: Array, name: str, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    jaw = points[COUNT : COUNT + 17]
+    return disguises.wear(crop, points[:COUNT], name, rng, jaw if np.isfinite(jaw).all() else None)
+
+
+@lru_cache(maxsize=2)
+def _order(seed: int, epoch: int, count: int) -> Array:
+    return np.random.default_rng([seed, epoch]).permutation(count)
+
+
+class Stream(Dataset[Example]):
+    """Example n of a run depends on the seed and n alone, so a resumed run sees the same ones."""
+
+    def __init__(self, patches: list[Patch], recipe: Recipe, size: int) -> None:
+        self.patches, self.recipe, self.size = patches, recipe, size
+
+    def __getitem__(self, number: int) -> Example:
+        recipe, size = self.recipe, self.size
+        epoch, place = divmod(number, len(self.patches))
+        patch = self.patches[_order(recipe.seed, epoch, len(self.patches))[place]]
+        rng = np.random.default_rng([recipe.seed, epoch, place])
+        frame = CropBox.around(patch.points[:COUNT])
+        if recipe.augmentation == "paper":
+            frame = augmentation.as_in_the_paper(frame, rng)
+        else:
+            rough = rng.random() < 0.5 and recipe.augmentation == "full"
+            frame = augmentation.jittered(frame, rng, 1.0 if rough else 0.45)
+        matrix = frame.matrix(size)
+        if recipe.augmentation == "full" and rng.random() < 0.6:
+            crop, points = augmentation.reshaped(patch.pixels, patch.points, matrix, size, rng)
+        else:
+            crop, points = (
+                crops.warp(patch.pixels, matrix, size),
+                crops.transform(matrix, patch.points),
+            )
+        hidden = patch.hidden
+        if rng.random() < 0.5:
+            crop, hidden = crop[:, ::-1].copy(), hidden[scheme.MIRROR]
+            points = points[_MIRROR] * [-1, 1] + [size - 1, 0]
+        if rng.random() < recipe.disguised:
+            crop, covered = _disguised(crop, points, _WORN[rng.integers(len(_WORN))], rng)
+            hidden = hidden | covered
+        if recipe.augmentation == "full":
+            crop = augmentation.degraded(augmentation.relit(crop, rng), rng)
+        return _example(crop, points, hidden)
+
+
+def for_validation(patches: Iterable[Patch], size: int, disguised: bool) -> list[Example]:
+    """Each face as it is and, if the recipe draws disguises, once more in a fixed one."""
+    examples = []
+    for number, patch in enumerate(patches):
+        matrix = CropBox.around(patch.points[:COUNT]).matrix(size)
+        crop, points = crops.warp(patch.pixels, matrix, size), crops.transform(matrix, patch.points)
+        examples.append(_example(crop, points, patch.hidden))
+        if disguised:
+            name = disguises.ALL[number % len(disguises.ALL)]
+            crop, covered = _disguised(crop, points, name, np.random.default_rng(number))
+            examples.append(_example(crop, points, patch.hidden | covered))
+    return examples

@@ -1,0 +1,151 @@
+"""A folder of photos with annotations in any of the formats, or none."""
+
+import io
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from dfi.errors import ImageError, InputError
+from dfi.keypoints.points import Array, why_unusable
+from dfi.media import folders, images
+from dfi.runtime import parallel
+from training.engine.data.formats import coco, pts, sheet
+from training.engine.data.formats.labels import TAGS, FormatError, Label
+from training.engine.data.samples import Sample
+
+_READERS = {".pts": pts.read, ".json": coco.read, ".csv": sheet.read, ".tsv": sheet.read}
+
+
+@dataclass
+class Contents:
+    faces: list[tuple[Path, Label]] = field(default_factory=list)  # `file` is relative to the root
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # a file and the reason
+
+
+def scan(source: Path) -> Contents:
+    """Pair the photos of a folder with their labels. Given one annotation file, take its photos."""
+    if not source.exists():
+        raise FormatError(f"{source} does not exist.")
+    root = source if source.is_dir() else source.parent
+    paths = folders.walk(root)
+    photos = _Photos([path for path in paths if path.suffix.lower() not in _READERS])
+    annotations = [path for path in paths if path.suffix.lower() in _READERS]
+    contents = Contents()
+    labelled: dict[Path, list[Label]] = defaultdict(list)
+    for path in annotations if source.is_dir() else [source]:
+        name = path.relative_to(root).as_posix()
+        try:
+            if path.suffix.lower() not in _READERS:
+                raise FormatError("Not a .pts, .json or .csv file.")
+            labels = _READERS[path.suffix.lower()](path)
+        except InputError as error:
+            contents.skipped.append((name, str(error)))
+            continue
+        for label in labels:
+            try:
+                if problem := label.problem or (
+                    label.points is not None and why_unusable(label.points)
+                ):
+                    raise FormatError(f"{label.file}: {problem}")
+                labelled[photos.find(label.file, path.parent)].append(label)
+            except FormatError as error:
+                contents.skipped.append((name, str(error)))
+    for photo in photos.paths if source.is_dir() else sorted(labelled):
+        name = photo.relative_to(root).as_posix()
+        for label in _merged(labelled.get(photo, [])):
+            label.file = name
+            label.person = label.person or _person_folder(name)
+            contents.faces.append((photo, label))
+    return contents
+
+
+def _merged(labels: list[Label]) -> list[Label]:
+    """One label a face. A row of tags without points describes every face of its photo."""
+    faces: list[Label] = []
+    for label in labels:
+        if label.points is not None and not any(_same_face(label, other) for other in faces):
+            faces.append(label)
+    faces = faces or [Label("")]
+    for face in faces:
+        about = [one for one in labels if one.points is None or _same_face(face, one)]
+        for tag in TAGS:
+            setattr(
+                face, tag, next(filter(None, (getattr(one, tag) for one in (face, *about))), "")
+            )
+    return faces
+
+
+def _same_face(a: Label, b: Label) -> bool:
+    if a.points is None or b.points is None:
+        return False
+    return bool(np.allclose(a.points, b.points, atol=1, equal_nan=True))
+
+
+def _person_folder(name: str) -> str:
+    """`people/<person>/photo.jpg` names its person."""
+    parts = PurePosixPath(name).parts
+    return parts[-2] if len(parts) > 2 and parts[-3].lower() == "people" else ""
+
+
+def group(person: str, file: str) -> str:
+    """What must stay in one split. `photo_1.jpg` and `photo_2.jpg` are taken as one source."""
+    return folders.fold(person) or re.sub(r"_\d{1,2}$", "", file.rpartition(".")[0] or file)
+
+
+class _Photos:
+    """Finds a photo by its path from the annotation file, or failing that by its name alone."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        for path in paths:
+            for name in {path.name, path.stem}:
+                self._by_name[folders.fold(name)].append(path)
+
+    def find(self, reference: str, beside: Path) -> Path:
+        wanted = PurePosixPath(reference.replace("\\", "/"))
+        named = self._by_name.get(folders.fold(wanted.name), [])
+        tail = folders.fold(f"/{wanted.parent}")
+        for choice in (
+            [path for path in named if path == beside / wanted],
+            [path for path in named if path.parent == beside / wanted.parent],
+            [path for path in named if folders.fold(path.parent.as_posix()).endswith(tail)],
+            named,
+        ):
+            if len(choice) == 1:
+                return choice[0]
+        raise FormatError(
+            f"{reference}: {'several photos have' if named else 'no photo has'} this name."
+        )
+
+
+def load(path: Path, label: Label) -> tuple[bytes, Array]:
+    """The photo's bytes and upright pixels. The label is made true to those pixels."""
+    data = images.read_bytes(path)
+    pixels = images.read(io.BytesIO(data))
+    label.make_upright(images.orientation(data), pixels.shape)
+    if label.points is not None:
+        middle = np.nanmean(label.points, axis=0)
+        if (middle < 0).any() or (middle > pixels.shape[1::-1]).any():
+            raise ImageError("Its points lie outside the photo. Was it resized after labelling?")
+    return data, pixels
+
+
+def samples(source: Path) -> tuple[list[Sample], list[tuple[str, str]]]:
+    """The annotated faces of a folder, and the files that were skipped."""
+    contents, found = scan(source), []
+    annotated = [(path, label) for path, label in contents.faces if label.points is not None]
+    for (path, label), loaded in parallel.each(lambda face: load(*face), annotated):
+        if isinstance(loaded, ImageError):
+            contents.skipped.append((label.file, str(loaded)))
+        elif label.points is not None:
+            tags = group(label.person, label.file), label.disguise, label.background
+            read = partial(images.read, path)
+            found.append(
+                Sample(label.file, read, label.points, label.hidden, label.landmarks, *tags)
+            )
+    return found, contents.skipped

@@ -1,0 +1,52 @@
+"""A CSV with a row a face: its file, any tags, and `<point>_x`, `<point>_y`, `<point>_hidden`."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from dfi.keypoints.points import NAMES, present
+from identification.files import tables
+from training.engine.data.formats.labels import TAGS, FormatError, Label
+
+_FILE_COLUMNS = ("file", "path", "image", "filename", "file_name")
+_FLAGS = {"": False, "0": False, "no": False, "false": False, "1": True, "yes": True, "true": True}
+
+
+def read(path: Path) -> list[Label]:
+    rows = tables.read(path, _FILE_COLUMNS)
+    columns = {column for _, row in rows for column in row}
+    if rows and not any(column in TAGS or column.startswith((*NAMES, "p1_")) for column in columns):
+        raise FormatError(f"It has no column of points, such as {NAMES[0]}_x, and none of tags.")
+    labels = []
+    for line, row in rows:
+        label = Label(next((row[name] for name in _FILE_COLUMNS if row.get(name)), ""))
+        for tag in TAGS:
+            setattr(label, tag, row.get(tag, ""))
+        try:
+            _read_points(row, label)
+        except (tables.TableError, FormatError) as error:
+            label.problem = f"Line {line}: {error}"
+        labels.append(label)
+    return labels
+
+
+def _read_points(row: dict[str, str], label: Label) -> None:
+    def cell(point: int, part: str) -> str:
+        return row.get(f"{NAMES[point]}_{part}", row.get(f"p{point + 1}_{part}", ""))
+
+    points = np.array([[tables.number(cell(n, axis)) for axis in "xy"] for n in range(len(NAMES))])
+    for number, name in enumerate(NAMES):
+        for axis, others in zip("xy", points.T, strict=True):
+            if re.fullmatch(r"[1-9][.,]\d{3}", cell(number, axis)) and (others > 500).any():
+                raise FormatError(
+                    f"{name}_{axis} is {cell(number, axis)}. Save it without thousands separators."
+                )
+        if np.isnan(points[number]).sum() == 1:
+            raise FormatError(f"{name} has only one of x and y.")
+        if (flag := cell(number, "hidden").lower().removesuffix(".0")) not in _FLAGS:
+            raise FormatError(f"{name}_hidden is {flag!r}, not yes or no.")
+        label.hidden[number] = _FLAGS[flag]
+    if present(points).any():
+        label.points = points
+        label.hidden &= present(points)

@@ -1,0 +1,1 @@
+"""The experiments of Singh et al. 2017."""

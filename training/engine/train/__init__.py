@@ -1,0 +1,1 @@
+"""Training keypoint networks, and fitting calibrations."""
