@@ -6,8 +6,8 @@ import numpy as np
 from django.db import transaction
 
 from dfi.matching.calibration import unit
+from identification import serving
 from identification.models import Photo, StoredTemplate, Subject
-from identification.services import serving
 
 
 @transaction.atomic

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from dfi.keypoints import points as scheme
 from dfi.keypoints.points import COUNT, Array
 from identification.models import WithKeypoints
-from identification.models.marks import as_array
+from identification.models.keypoints import as_array
 
 
 class PointsSerializer(serializers.Serializer):

@@ -3,8 +3,11 @@ from typing import Any
 
 from dfi.errors import InputError
 from dfi_web.jobs.runner import Claim, task
-from identification.services import erasure, serving
-from identification.work import enrolling, importing, searching, templates, warm
+from identification import serving
+from identification.services import erasure
+from identification.serving import cache as warm
+from identification.serving import indexing as templates
+from identification.work import enrolling, importing, searching
 
 EXPECTED = (InputError,)
 

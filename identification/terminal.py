@@ -19,7 +19,7 @@ from dfi.media import images
 from dfi.pipeline import Pipeline
 from dfi.runtime import parallel
 from dfi.runtime.terminal import progress_bar, stderr
-from identification.services import serving
+from identification import serving
 
 WORTH_COMPILING = 60  # photos
 Json = dict[str, Any]

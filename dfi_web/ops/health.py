@@ -16,7 +16,7 @@ from accounts.access import requires
 from accounts.models import Role
 from dfi_web.jobs import broker, workers
 from dfi_web.jobs.models import OPEN, Job, Queue, State, Worker
-from identification.services import serving
+from identification import serving
 
 
 def _passes(check: Callable[[], object]) -> bool:

@@ -19,7 +19,8 @@ from django.utils import timezone
 from dfi_web.common import datadir, storage
 from dfi_web.jobs import broker, recovery
 from dfi_web.jobs.models import PeriodicTask
-from identification.services import erasure, serving
+from identification import serving
+from identification.services import erasure
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from dfi_web.jobs import broker
-from identification.services import serving
+from identification import serving
 
 _LOCK = int.from_bytes(b"DFI")
 

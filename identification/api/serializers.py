@@ -27,7 +27,7 @@ class KeypointSerializer(serializers.Serializer):
     hidden = serializers.BooleanField(allow_null=True)
 
 
-class MarkedSerializer(serializers.ModelSerializer):
+class WithKeypointsSerializer(serializers.ModelSerializer):
     keypoints = serializers.SerializerMethodField()
 
     @extend_schema_field(KeypointSerializer(many=True))
@@ -105,7 +105,7 @@ class MergeSerializer(serializers.Serializer):
     )
 
 
-class PhotoSerializer(MarkedSerializer):
+class PhotoSerializer(WithKeypointsSerializer):
     image = serializers.HyperlinkedIdentityField("api:photo-image")
 
     class Meta:
@@ -177,7 +177,7 @@ class RaySerializer(serializers.Serializer):
     hidden = serializers.BooleanField()
 
 
-class FaceSerializer(MarkedSerializer):
+class FaceSerializer(WithKeypointsSerializer):
     box = serializers.ListField(child=serializers.IntegerField())
     covered = serializers.ListField(child=serializers.CharField(), source="occlusion.parts")
     candidates = CandidateSerializer(many=True)

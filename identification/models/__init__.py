@@ -1,5 +1,5 @@
 from identification.models.enrolments import Enrolment, EnrolmentState
-from identification.models.marks import WithKeypoints
+from identification.models.keypoints import WithKeypoints
 from identification.models.searches import ProbeFace, Search, StoredCandidate, Verdict
 from identification.models.serving import (
     Index,

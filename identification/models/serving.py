@@ -3,7 +3,7 @@ from django.db import models
 from django.urls import reverse
 
 from dfi_web.common.storage import RandomName
-from identification.models.marks import WithKeypoints
+from identification.models.keypoints import WithKeypoints
 from identification.models.subjects import Photo
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from dfi.keypoints.crops import CropBox
 from dfi_web.common.storage import RandomName
-from identification.models.marks import WithKeypoints
+from identification.models.keypoints import WithKeypoints
 
 DISGUISES = [
     ("none", "None"),

@@ -13,6 +13,7 @@ from accounts.models import Role, User
 from dfi_web.common import storage
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job, Queue
+from identification import serving
 from identification.models import (
     Enrolment,
     EnrolmentState,
@@ -22,7 +23,7 @@ from identification.models import (
     Verdict,
 )
 from identification.models.enrolments import QUESTIONS
-from identification.services import serving, subjects, uploads
+from identification.services import subjects, uploads
 from identification.services.subjects import Consent
 from identification.services.uploads import Upload
 

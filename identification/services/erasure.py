@@ -14,8 +14,8 @@ from accounts import audit
 from accounts.models import Action, Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Attachment, Job, Queue, State
+from identification import serving
 from identification.models import Enrolment, Photo, Search, Subject, Verdict, WithKeypoints
-from identification.services import serving
 
 REWRITE = "identification.rewrite_tables"
 

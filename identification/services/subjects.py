@@ -17,6 +17,7 @@ from dfi.keypoints.points import Array, completed
 from dfi.media.folders import fold
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
+from identification import serving
 from identification.models import (
     Enrolment,
     NamedGallery,
@@ -25,9 +26,9 @@ from identification.models import (
     StoredTemplate,
     Subject,
 )
-from identification.models.marks import marks
+from identification.models.keypoints import keypoint_fields
 from identification.models.subjects import Named
-from identification.services import erasure, serving
+from identification.services import erasure
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,9 @@ def tag_photo(user: User, photo: Photo, disguise: str) -> None:
 def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> None:
     user.require(Role.OPERATOR)
     service = serving.lock()
-    Photo.objects.filter(pk=photo.pk).update(corrected=True, **marks(completed(points), hidden))
+    Photo.objects.filter(pk=photo.pk).update(
+        corrected=True, **keypoint_fields(completed(points), hidden)
+    )
     StoredTemplate.objects.filter(photo=photo).exclude(index=service.index_id).delete()
     jobs.start(user, "identification.retemplate", Queue.SEARCH, photo=photo.pk)
     if not photo.corrected:

@@ -14,10 +14,10 @@ from dfi_web.common.pages import confirm_page, download, form_page
 from dfi_web.common.paging import page
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
-from identification import forms
+from identification import forms, serving
 from identification.filters import SearchFilter
 from identification.models import Photo, Search, StoredCandidate
-from identification.services import enrolment, erasure, exports, rays, searches, serving
+from identification.services import enrolment, erasure, exports, rays, searches
 
 operator = requires(Role.OPERATOR)
 _USUAL_SECONDS = 0.7  # most searches end within this, and then need no progress page

@@ -25,8 +25,9 @@ from dfi.runtime import parallel
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
 from identification.models import Enrolment, EnrolmentState, Photo, Subject
-from identification.models.marks import as_array, marks
-from identification.work import templates, warm
+from identification.models.keypoints import as_array, keypoint_fields
+from identification.serving import cache as warm
+from identification.serving import indexing as templates
 
 _LARGEST = 560  # pixels across what is kept of a photo
 _STANDS_OUT = 1.3  # how much more prominent than the next a main face is
@@ -154,7 +155,7 @@ def _settle(
         disguise=row.disguise or _TAGS[face.occlusion],
         faults=list(seen.faults),
         **_image(seen.pixels),
-        **marks(face.points, face.hidden),
+        **keypoint_fields(face.points, face.hidden),
     )
     templates.store(loaded, row.photo, templates.fields(face, seen.template.vectors))
     audit.record(claim.job.user, Action.ENROLLED, f"photo {row.photo.pk} of subject {subject.pk}")
@@ -201,5 +202,6 @@ def _keep_for_question(row: Enrolment, seen: _Seen) -> None:
     for name, value in _image(seen.pixels).items():
         setattr(row, name, value)
     row.faces = [
-        {"box": face.box.tolist(), **marks(face.points, face.hidden)} for face in seen.faces
+        {"box": face.box.tolist(), **keypoint_fields(face.points, face.hidden)}
+        for face in seen.faces
     ]

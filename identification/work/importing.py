@@ -13,10 +13,12 @@ from accounts.models import User
 from dfi.media import images
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
+from identification import serving
 from identification.files import archives, people
 from identification.models import Enrolment, EnrolmentState, NamedGallery, Subject
-from identification.services import serving, subjects
-from identification.work import enrolling, warm
+from identification.services import subjects
+from identification.serving import cache as warm
+from identification.work import enrolling
 
 _AT_ONCE = 50  # people
 

@@ -18,10 +18,10 @@ from dfi.probes import Probe
 from dfi.runtime import parallel
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
+from identification import serving
 from identification.models import NamedGallery, Photo, ProbeFace, Search, StoredCandidate
-from identification.models.marks import marks
-from identification.services import serving
-from identification.work import warm
+from identification.models.keypoints import keypoint_fields
+from identification.serving import cache as warm
 
 
 def method_for(loaded: warm.Loaded, wanted: str) -> tuple[Method, str]:
@@ -82,7 +82,7 @@ def _store(row: Search, results: list[Result[int]]) -> None:
             box=result.face.as_json()["box"],
             decision=result.decision,
             reason=result.reason,
-            **marks(result.face.points, result.face.hidden),
+            **keypoint_fields(result.face.points, result.face.hidden),
         )
         StoredCandidate.objects.bulk_create(
             StoredCandidate(

@@ -11,7 +11,7 @@ from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job, State
 from identification.services import enrolment, searches
 from identification.services.subjects import Consent
-from identification.work import warm
+from identification.serving import cache as warm
 from tests import photos
 from tests.settings import ZOO
 from training.services import datasets

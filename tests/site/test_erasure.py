@@ -13,7 +13,7 @@ from dfi.pipeline import Pipeline
 from dfi_web.ops import housekeeping
 from identification.models import Photo, Search, StoredCandidate, StoredTemplate
 from identification.services import erasure, searches, subjects
-from identification.work import warm
+from identification.serving import cache as warm
 from tests import photos
 from tests.site.conftest import ranked, stored_files, work
 from training.models import Image, Preview

@@ -11,13 +11,14 @@ from dfi.keypoints.networks import files
 from dfi_web.jobs import runner
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
+from identification import serving
 from identification.models import ModelVersion, Photo, StoredTemplate
-from identification.services import erasure, serving
-from identification.work import templates
+from identification.services import erasure
+from identification.serving import indexing as templates
 from tests import photos
 from tests.site.conftest import ranked, work
 from training.models import Run
-from training.services import results, runs, versions
+from training.services import results, runs
 
 pytestmark = pytest.mark.training
 
@@ -40,7 +41,7 @@ def uploaded(admin, tmp_path):
             ),
             tmp_path / "m",
         )
-        versions.upload(admin, photos.upload((tmp_path / "m").read_bytes()))
+        serving.upload(admin, photos.upload((tmp_path / "m").read_bytes()))
         work()
         return ModelVersion.objects.get(name="New")
 
@@ -48,7 +49,7 @@ def uploaded(admin, tmp_path):
 
 
 def activate(admin, model):
-    job = versions.activate(admin, model)
+    job = serving.activate(admin, model)
     work()
     assert Job.objects.get(pk=job.pk).state == "done"
     return serving.current()

@@ -12,7 +12,7 @@ from dfi.errors import ModelError
 from dfi.matching import calibration
 from dfi.recognition import recogniser, specs
 from dfi.runtime import hub
-from identification.services import serving
+from identification import serving
 from tests import photos
 from tests.settings import ZOO
 from tests.site.conftest import ranked, work
@@ -92,7 +92,7 @@ def test_another_recogniser_reindexes_and_matches_nobody_until_it_is_calibrated(
     )
     (tmp_path / "fitted").write_bytes(widened.to_bytes())
     other.write_text(json.dumps(DESCRIPTION | {"calibration": "fitted"}))
-    versions.activate(admin, serving.current().index.model)
+    serving.activate(admin, serving.current().index.model)
     work()
     assert search(probe).faces.get().matched.subject.name == "2"
 
@@ -129,7 +129,7 @@ def test_a_study_with_a_double_raises_the_threshold_until_it_is_reset(
     assert client.post(address, {"target": 0.3}).status_code == 400
     assert client.post(address, {"target": 0.005}).status_code == 204
     assert decision() == "review"
-    versions.activate(admin, study.model)
+    serving.activate(admin, study.model)
     work()
     assert decision() == "review"
     assert "have changed" in client.post(address, {"target": 0.005}).json()["error"]["message"]

@@ -9,8 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from dfi import disguises
+from identification import serving
 from identification.models import Search, Subject
-from identification.services import enrolment, rays, searches, serving, subjects
+from identification.services import enrolment, rays, searches, subjects
 from tests import photos
 from tests.library.test_images import video
 from tests.settings import ZOO
@@ -56,7 +57,7 @@ def test_a_subject_enrolled_while_the_models_were_gone_is_found_on_their_return(
 ):
     enrol("Astronaut", photos.astronaut())
     settings.MODEL_DIR = tmp_path
-    monkeypatch.setattr("identification.work.warm._loaded", None)  # a restart
+    monkeypatch.setattr("identification.serving.cache._loaded", None)  # a restart
     admiral = enrol("Admiral", photos.admiral())
     settings.MODEL_DIR = ZOO
     serving.keep_current()

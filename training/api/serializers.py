@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from dfi_web.jobs.api import JobSerializer, Waiting
-from identification.api.serializers import MarkedSerializer
+from identification.api.serializers import WithKeypointsSerializer
 from identification.models import ModelVersion, NamedGallery
 from training.engine.train.recipes import NETWORKS, RECIPES
 from training.models import Dataset, Evaluation, Image, Run, Split, Study
@@ -54,7 +54,7 @@ class BuildSerializer(serializers.Serializer):
     seed = _seed()
 
 
-class ImageSerializer(MarkedSerializer):
+class ImageSerializer(WithKeypointsSerializer):
     class Meta:
         model = Image
         read_only_fields = ["dataset", "name", "width", "height", "labels", "doubt", "split"]

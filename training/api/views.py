@@ -14,7 +14,7 @@ from dfi_web.common.api import Rows, file_schema, job_schema, valid
 from dfi_web.common.pages import chosen, download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import JobSerializer, Waiting, answer
-from identification import editor
+from identification import editor, serving
 from identification.models import ModelVersion
 from training import responses
 from training.api import serializers as shapes
@@ -223,15 +223,13 @@ class ModelViewSet(_Training):
         """The job's `result` names the new model."""
         fields = valid(shapes.ModelUploadSerializer, request)
         wait = fields.pop("wait")
-        return answer(request, jobs.wait(versions.upload(actor(request), **fields), wait))
+        return answer(request, jobs.wait(serving.upload(actor(request), **fields), wait))
 
     @job_schema(Waiting, JobSerializer)
     @action(["post"], detail=True)
     def activate(self, request: Request, pk: str) -> Response:
         wait = valid(Waiting, request)["wait"]
-        return answer(
-            request, jobs.wait(versions.activate(actor(request), self.get_object()), wait)
-        )
+        return answer(request, jobs.wait(serving.activate(actor(request), self.get_object()), wait))
 
     @file_schema("application/octet-stream")
     @action(detail=True)

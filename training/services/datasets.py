@@ -19,7 +19,7 @@ from dfi_web.common import storage
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification.models import NamedGallery, Photo, Subject
-from identification.models.marks import marks
+from identification.models.keypoints import keypoint_fields
 from identification.services.uploads import Upload, stored_pixels
 from training.engine.data import samples
 from training.engine.data.formats import coco, folder
@@ -153,7 +153,7 @@ def save_points(user: User, image: Image, points: Array, hidden: Array) -> None:
     user.require(Role.TRAINER)
     if not image.points or not np.allclose(points, image.point_array, equal_nan=True):
         image.landmarks = []
-    image.points, image.hidden = marks(points, hidden).values()
+    image.points, image.hidden = keypoint_fields(points, hidden).values()
     image.labels = Labels.CONFIRMED
     image.save(update_fields=["points", "hidden", "landmarks", "labels"])
 

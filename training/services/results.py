@@ -11,8 +11,8 @@ from accounts import audit
 from accounts.models import Action, Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
+from identification import serving
 from identification.models import ModelVersion
-from identification.services import serving
 from training.engine.evaluation.keypoints import Summary
 from training.engine.reporting import charts, tables
 from training.models import Dataset, Evaluation, Image, Run, Study

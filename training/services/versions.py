@@ -4,42 +4,19 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import ProtectedError
 
-from accounts import audit
-from accounts.models import Action, Role, User
-from dfi.keypoints import cards
+from accounts.models import Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import OPEN, Job, Queue
+from identification import serving
 from identification.models import Index, ModelVersion
-from identification.services import serving
-from identification.services.uploads import Upload
 from training.models import Run
 
-TASKS = UPLOAD, EXPORT, ACTIVATE = "training.upload_model", "training.export_onnx", serving.ACTIVATE
-
-
-@transaction.atomic
-def upload(user: User, file: Upload, name: str = "") -> Job:
-    """A worker loads the file before it is listed."""
-    user.require(Role.TRAINER)
-    if file.size > cards.MAX_BYTES:
-        raise ValidationError({"file": cards.TOO_LARGE})
-    job = jobs.start(user, UPLOAD, Queue.BATCH, name=name)
-    jobs.attach(job, file)
-    return job
+TASKS = UPLOAD, EXPORT, ACTIVATE = serving.UPLOAD, "training.export_onnx", serving.ACTIVATE
 
 
 def export_onnx(user: User, model: ModelVersion) -> Job:
     user.require(Role.TRAINER)
     return jobs.start(user, EXPORT, Queue.BATCH, model=model.pk)
-
-
-@transaction.atomic
-def activate(user: User, model: ModelVersion) -> Job:
-    """The model in service goes on answering until the gallery has been re-indexed."""
-    user.require(Role.TRAINER)
-    audit.record(user, Action.ADMINISTERED, f"activation of model {model.pk}")
-    transaction.on_commit(serving.supersede)
-    return jobs.start(user, ACTIVATE, Queue.BATCH, model=model.pk)
 
 
 @transaction.atomic

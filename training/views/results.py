@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from accounts.access import actor
 from dfi_web.common.pages import chosen, confirm_page, download, form_page
 from dfi_web.common.paging import page
-from identification.services import serving
+from identification import serving
 from training import forms, responses
 from training.engine.reporting.charts import POINT_TITLES
 from training.models import Dataset, Evaluation, Study

@@ -8,7 +8,7 @@ from accounts.access import actor
 from dfi_web.common import storage
 from dfi_web.common.pages import chosen, confirm_page, form_page
 from dfi_web.common.paging import page
-from identification.services import serving
+from identification import serving
 from training import forms, responses
 from training.models import Dataset, Preview, Run
 from training.services import results, runs

@@ -9,8 +9,8 @@ from accounts.access import actor
 from dfi_web.common.pages import confirm_page, form_page
 from dfi_web.common.paging import page
 from dfi_web.jobs.models import Job
+from identification import serving
 from identification.models import ModelVersion
-from identification.services import serving
 from training import forms, responses
 from training.services import versions
 
@@ -28,7 +28,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 def upload(request: HttpRequest) -> HttpResponse:
     def act(**fields: Any) -> str:
-        versions.upload(actor(request), **fields)
+        serving.upload(actor(request), **fields)
         return "models"
 
     lead = "A model that DFI wrote, here or elsewhere. No other format is opened."
@@ -52,7 +52,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def activate(request: HttpRequest, pk: int) -> HttpResponse:
     model = get_object_or_404(ModelVersion, pk=pk)
-    versions.activate(actor(request), model)
+    serving.activate(actor(request), model)
     return redirect(model)
 
 

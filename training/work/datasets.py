@@ -14,8 +14,8 @@ from dfi.media import images
 from dfi.pipeline import Pipeline
 from dfi.runtime import parallel
 from dfi_web.jobs.runner import Claim
-from identification.models.marks import marks
-from identification.work import warm
+from identification.models.keypoints import keypoint_fields
+from identification.serving import pipelines
 from identification.work.importing import source_folder
 from training.engine.data import scenes
 from training.engine.data.formats import folder
@@ -52,7 +52,7 @@ def import_folder(claim: Claim, dataset: Dataset, path: str, folders_are_people:
             if stored[label.file] < 0:
                 todo.append((photo, label))
         pipeline = (
-            warm.current().pipeline if any(label.points is None for _, label in todo) else None
+            pipelines.in_service() if any(label.points is None for _, label in todo) else None
         )
 
         def rows() -> Iterable[Image]:
@@ -89,9 +89,9 @@ def _image(dataset: Dataset, path: Path, label: Label, pipeline: Pipeline | None
     )
     row.file = ContentFile(images.without_metadata(data, pixels, png=row.is_png), "image")
     if label.points is not None:
-        row.points, row.hidden = marks(label.points, label.hidden).values()
+        row.points, row.hidden = keypoint_fields(label.points, label.hidden).values()
     elif pipeline and (faces := pipeline.faces(pixels)):
-        row.points, row.hidden = marks(faces[0].points, faces[0].hidden).values()
+        row.points, row.hidden = keypoint_fields(faces[0].points, faces[0].hidden).values()
         row.labels, row.doubt = Labels.MODEL, faces[0].uncertainty
     else:
         row.labels, row.doubt = Labels.NONE, 1
@@ -148,7 +148,7 @@ def build(
                         field: getattr(original, field)
                         for field in ("photo", "person", "group", "labels")
                     },
-                    **marks(scene.points, scene.hidden),
+                    **keypoint_fields(scene.points, scene.hidden),
                 )
 
     _store(claim, rows())

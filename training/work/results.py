@@ -8,11 +8,11 @@ from django.core.exceptions import ValidationError
 from dfi.media.portraits import Portrait
 from dfi.pipeline import Pipeline
 from dfi_web.jobs.runner import Claim
+from identification import serving
 from identification.models import Index, ModelVersion
-from identification.models.marks import marks
-from identification.services import serving
+from identification.models.keypoints import keypoint_fields
 from identification.services.uploads import stored_pixels
-from identification.work import warm
+from identification.serving import cache as warm
 from training.engine.data.formats.portraits import PLAIN
 from training.engine.evaluation import keypoints, studies
 from training.models import Evaluation, Image, Mistake, Study
@@ -51,7 +51,11 @@ def evaluate(claim: Claim, row: Evaluation) -> None:
         for index in np.argsort(-means)[:_WORST]:
             if Image.objects.filter(pk=images[index].pk).exists():
                 face = found[index]
-                fields = {"error": means[index], **marks(face.points, face.hidden)} if face else {}
+                fields = (
+                    {"error": means[index], **keypoint_fields(face.points, face.hidden)}
+                    if face
+                    else {}
+                )
                 Mistake.objects.create(evaluation=row, image=images[index], **fields)
 
 

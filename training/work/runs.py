@@ -16,7 +16,7 @@ from dfi.keypoints.points import COUNT
 from dfi.media import images
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim, Stopped
-from identification.services import serving
+from identification import serving
 from training.engine.train import pooling, runs
 from training.engine.train.loop import Trainer
 from training.models import Image, Preview, Run

@@ -14,10 +14,10 @@ from dfi.matching.calibration import Calibration
 from dfi.media.portraits import Portrait
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
+from identification import serving
 from identification.models import ModelVersion, Photo
-from identification.services import serving
 from identification.services.uploads import stored_pixels
-from identification.work import templates
+from identification.serving import indexing as templates
 from training.models import Image, OnnxExport
 from training.work.results import pipeline_of, portrait_of
 

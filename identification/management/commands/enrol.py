@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand
 
 from dfi.media.folders import fold
 from dfi_web.jobs.services import unsent
-from identification import commanding
+from identification.management import foreground
 from identification.models import NamedGallery
 from identification.services import enrolment, subjects
 
@@ -29,10 +29,10 @@ class Command(BaseCommand):
             "--may-train", action="store_true", help="their photos may train models"
         )
         parser.add_argument("--gallery", help="a gallery to put them in")
-        commanding.add_user_argument(parser)
+        foreground.add_user_argument(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        user = commanding.acting_user(options)
+        user = foreground.acting_user(options)
         consent = subjects.Consent(options["purpose"], None, options["until"], options["may_train"])
         galleries = []
         if name := options["gallery"]:
@@ -42,7 +42,7 @@ class Command(BaseCommand):
             )
         with unsent():
             job = enrolment.import_people(user, options["folder"], consent, galleries)
-        commanding.run_here(job)
+        foreground.run_here(job)
         for row in job.enrolments.exclude(message=""):
             self.stdout.write(f"{row.file}: {row.message}")
         counts = Counter(row.get_state_display() for row in job.enrolments.all())

@@ -19,9 +19,8 @@ from dfi.media import folders, images
 from dfi.pipeline import Pipeline, Result, track_of
 from dfi.runtime import parallel
 from dfi.runtime.terminal import progress_bar, stderr
-from identification import terminal
+from identification import serving, terminal
 from identification.models import Subject
-from identification.services import serving
 
 
 class Command(BaseCommand):
@@ -106,7 +105,7 @@ def _from_folder(options: terminal.Json) -> tuple[Pipeline, Matcher[int], dict[i
 
 
 def _from_site(options: terminal.Json) -> tuple[Pipeline, Matcher[int], dict[int, str]]:
-    from identification.work import warm
+    from identification.serving import cache as warm
 
     if options["model"] or options["detector"] != "yunet":
         raise CommandError("--model and --detector need --gallery: the site has its own.")

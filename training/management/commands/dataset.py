@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from accounts.models import User
 from dfi_web.jobs.models import Job
 from dfi_web.jobs.services import unsent
-from identification import commanding
+from identification.management import foreground
 from training.models import Dataset
 from training.services import datasets
 
@@ -17,7 +17,7 @@ class Command(BaseCommand):
     help = "Import, list, export or disguise the site's data sets."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        commanding.add_user_argument(parser)
+        foreground.add_user_argument(parser)
         actions = parser.add_subparsers(dest="action", required=True)
         add = actions.add_parser(
             "import", help="import a folder, a zip, or one COCO or CSV file with its photos"
@@ -36,7 +36,7 @@ class Command(BaseCommand):
         build.add_argument("--seed", type=int, default=0)
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
-        user = commanding.acting_user(options)
+        user = foreground.acting_user(options)
         if action == "export":
             dataset = _numbered(options["number"])
             with options["zip"].open("wb") as file:
@@ -49,7 +49,7 @@ class Command(BaseCommand):
             for job in Job.objects.filter(
                 pk__in=[dataset.job_id for dataset in shown if dataset.job_id]
             ):
-                commanding.run_here(job)
+                foreground.run_here(job)
         for dataset in Dataset.objects.filter(pk__in=[dataset.pk for dataset in shown]):
             for name, why in dataset.skipped if action == "import" else []:
                 self.stdout.write(f"Skipped {name}: {why}")

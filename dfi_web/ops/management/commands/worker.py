@@ -44,7 +44,7 @@ def _consume(queue: str) -> None:
         os.nice(10)  # searches come first
 
     from dfi.runtime import devices
-    from identification.work import warm
+    from identification.serving import cache as warm
 
     warm.watch()
     if queue == Queue.SEARCH:

@@ -17,16 +17,16 @@ from dfi.pipeline import Pipeline
 from dfi.runtime import parallel
 from dfi_web.jobs.models import OPEN
 from dfi_web.jobs.runner import Claim
+from identification import serving
 from identification.models import Index, ModelVersion, Photo, StoredTemplate
-from identification.models.marks import marks
-from identification.services import serving
+from identification.models.keypoints import keypoint_fields
 from identification.services.uploads import stored_pixels
-from identification.work import warm
+from identification.serving import cache as warm
 
 
 def fields(face: Face, vectors: Array | None) -> dict[str, Any]:
     packed = b"" if vectors is None else vectors.astype("<f4").tobytes()
-    return {**marks(face.points, face.hidden), "vectors": packed}
+    return {**keypoint_fields(face.points, face.hidden), "vectors": packed}
 
 
 def _describe(pipeline: Pipeline, photo: Photo) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import COUNT, Array, present
 
 
-def marks(points: Array, hidden: Array | None) -> dict[str, Any]:
+def keypoint_fields(points: Array, hidden: Array | None) -> dict[str, Any]:
     """Arrays as the fields of a Marked row."""
     pairs = [
         pair if there else None

@@ -20,10 +20,10 @@ from dfi.matching.calibration import Calibration
 from dfi.matching.matcher import Matcher, Template
 from dfi.pipeline import Pipeline
 from dfi_web.common import storage
+from identification import serving
 from identification.models import Index, Photo, Revision, ServingState, Subject
-from identification.models.marks import as_array
+from identification.models.keypoints import as_array
 from identification.models.subjects import PhotoQuerySet
-from identification.services import serving
 
 Value = TypeVar("Value")
 logger = logging.getLogger(__name__)

@@ -5,11 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.files.base import File
 from django.db import transaction
 from django.utils import timezone
 
-from accounts.models import User
+from accounts import audit
+from accounts.models import Action, Role, User
 from dfi.errors import ModelError
 from dfi.keypoints import cards
 from dfi.matching import calibration
@@ -17,8 +19,10 @@ from dfi.runtime import hub
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import OPEN, Job, Queue, State
 from identification.models import Index, ModelVersion, Revision, ServingState
+from identification.services.uploads import Upload
 
 SWITCHES = REINDEX, ACTIVATE = "identification.reindex", "training.activate"
+UPLOAD = "training.upload_model"
 _RETRY_SECONDS = 600
 logger = logging.getLogger(__name__)
 
@@ -130,3 +134,23 @@ def keep_current() -> None:
         ):
             return
         jobs.start(None, REINDEX, Queue.BATCH)
+
+
+@transaction.atomic
+def upload(user: User, file: Upload, name: str = "") -> Job:
+    """A worker loads the file before it is listed."""
+    user.require(Role.TRAINER)
+    if file.size > cards.MAX_BYTES:
+        raise ValidationError({"file": cards.TOO_LARGE})
+    job = jobs.start(user, UPLOAD, Queue.BATCH, name=name)
+    jobs.attach(job, file)
+    return job
+
+
+@transaction.atomic
+def activate(user: User, model: ModelVersion) -> Job:
+    """The model in service goes on answering until the gallery has been re-indexed."""
+    user.require(Role.TRAINER)
+    audit.record(user, Action.ADMINISTERED, f"activation of model {model.pk}")
+    transaction.on_commit(supersede)
+    return jobs.start(user, ACTIVATE, Queue.BATCH, model=model.pk)
