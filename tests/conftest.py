@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from dfi.keypoints.model import KeypointModel
 from dfi.pipeline import Pipeline
 from dfi.runtime import hub
 from tests import photos
-from tests.settings import ZOO
+from tests.settings import RESEARCH_DATA, ZOO, holds_models
 from training.engine.data.samples import Sample
 
 hypothesis_settings.register_profile(
@@ -18,8 +20,18 @@ hypothesis_settings.load_profile("quick")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("shared") and not (ZOO.is_dir() and photos.DATA.is_dir()):
-        pytest.skip("The research data and the OpenCV Zoo models are not beside the checkout.")
+    needs_data = item.get_closest_marker("shared")
+    if needs_data and not RESEARCH_DATA.is_dir():
+        pytest.skip("The research data is not beside the checkout.")
+    if needs_data or item.get_closest_marker("models"):
+        _skip_without_models()
+
+
+def _skip_without_models():
+    if not holds_models(ZOO):
+        pytest.skip(
+            "The models are not in DFI_MODEL_DIR, ../shared/models or the hub's cache."
+        )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -28,6 +40,26 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def model_dir():
+    """A folder that holds YuNet and SFace."""
+    _skip_without_models()
+    return ZOO
+
+
+@pytest.fixture(scope="session")
+def installed_wheel(tmp_path_factory):
+    """A folder outside the checkout into which the wheel is installed, without its dependencies."""
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+    subprocess.run(build, cwd=photos.ROOT, check=True)
+    (wheel,) = folder.glob("*.whl")
+    target = folder / "site-packages"
+    install = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-compile"]
+    subprocess.run([*install, "--target", target, wheel], check=True)
+    return target
 
 
 @pytest.fixture(scope="session")
@@ -44,8 +76,8 @@ def plain_pipeline(keypoint_model):
 
 
 @pytest.fixture(scope="session")
-def pipeline(keypoint_model):
-    return Pipeline(keypoint_model, hub.find(ZOO))
+def pipeline(keypoint_model, model_dir):
+    return Pipeline(keypoint_model, hub.find(model_dir))
 
 
 @pytest.fixture(scope="session")

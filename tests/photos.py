@@ -15,9 +15,9 @@ from skimage import data
 
 from dfi.keypoints import cards
 from dfi.keypoints.networks import files
-from tests.settings import ZOO
+from tests.settings import RESEARCH_DATA
 
-DATA = ZOO.parent / "data"
+DATA = RESEARCH_DATA
 ROOT = Path(__file__).parent.parent
 # Read off the astronaut's portrait, to within about three pixels.
 ASTRONAUT_EYES_NOSE_LIPS = {

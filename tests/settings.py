@@ -1,13 +1,46 @@
+"""The site's settings for tests, and where the models and the research data are."""
+
 import atexit
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+from dfi.errors import ModelError
+from dfi.runtime import hub
+
+
+def _temporary_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="dfi-tests-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def holds_models(folder: Path) -> bool:
+    return all((folder / model.filename).is_file() for model in (hub.YUNET, hub.SFACE))
+
+
+def _find_models(*folders: Path) -> Path:
+    """Give the first folder that holds YuNet and SFace, else a copy of what the hub has cached."""
+    for folder in folders:
+        if holds_models(folder):
+            return folder
+    copy = _temporary_folder()
+    with suppress(ModelError):
+        cached = hub.find(None)
+        shutil.copy(cached.detector, copy)
+        shutil.copy(cached.recogniser.file, copy)
+    return copy
+
+
+_beside_checkout = Path(__file__).resolve().parents[2] / "shared" / "models"
+_named = Path(os.environ.get("DFI_MODEL_DIR") or _beside_checkout).resolve()
+ZOO = _find_models(_named, _beside_checkout)
+RESEARCH_DATA = _named.parent / "data"
+
 # The tests never touch a real site, and use the OpenCV Zoo models only when they ask for them.
-ZOO = Path(os.environ.get("DFI_MODEL_DIR") or "../shared/models").resolve()
-_folder = tempfile.mkdtemp(prefix="dfi-tests-")
-atexit.register(shutil.rmtree, _folder, ignore_errors=True)
+_folder = str(_temporary_folder())
 for _name in [name for name in os.environ if name.startswith("DFI_")]:
     del os.environ[_name]
 os.environ |= {"DFI_DATA_DIR": _folder, "DFI_MODEL_DIR": _folder, "DFI_DEVICE": "cpu"}

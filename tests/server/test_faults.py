@@ -97,7 +97,8 @@ def rig(running):
     assert running.count("jobs_job where state = 'failed' and error = ''") == 0
     assert running.count("jobs_attachment") == 0
     assert running.count("identification_photo") == running.count(
-        "identification_storedtemplate where index_id in (select index_id from identification_servingstate)"
+        "identification_storedtemplate"
+        " where index_id in (select index_id from identification_servingstate)"
     )
     assert run(site.folder, "shell", "-v0", "-c", LEFT_OVER, **site.settings).stdout == "set()\n"
     until(lambda: not list(site.folder.glob("data/tmp/*/tmp*")), 30)
