@@ -29,9 +29,7 @@ def pytest_runtest_setup(item):
 
 def _skip_without_models():
     if not holds_models(ZOO):
-        pytest.skip(
-            "The models are not in DFI_MODEL_DIR, ../shared/models or the hub's cache."
-        )
+        pytest.skip("The models are not in DFI_MODEL_DIR, ../shared/models or the hub's cache.")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -26,7 +26,7 @@ def file_schema(content_type: str, **kwargs: Any) -> Callable[[Method], Method]:
     return extend_schema(responses={(200, content_type): OpenApiTypes.BINARY}, **kwargs)
 
 
-class Rows(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
+class ReadDeleteViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     """List, read and delete. Changes are partial: there is no PUT of a whole row."""
 
     http_method_names = ["get", "post", "patch", "delete"]

@@ -30,7 +30,7 @@ class JobSerializer(serializers.ModelSerializer):
         ]
 
 
-class Waiting(serializers.Serializer):
+class WaitSerializer(serializers.Serializer):
     wait = serializers.IntegerField(
         default=20,
         min_value=0,
@@ -39,7 +39,7 @@ class Waiting(serializers.Serializer):
     )
 
 
-def answer(request: Request, job: Job, shape: Any = None, **parts: Any) -> Response:
+def job_response(request: Request, job: Job, shape: Any = None, **parts: Any) -> Response:
     """200 once the job has ended, else 202. `shape` is a serializer of the job and `parts`."""
     context = {"request": request}
     data = (

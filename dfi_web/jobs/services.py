@@ -2,9 +2,6 @@
 
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -16,30 +13,22 @@ from django.utils import timezone
 from dfi_web.jobs.models import OPEN, Attachment, Job, Queue, State
 
 MAX_QUEUED = 2000
-_sending = ContextVar("sending", default=True)
 logger = logging.getLogger(__name__)
 
 
-def start(user: Any, task: str, queue: Queue, **arguments: Any) -> Job:
-    """Record a job. Its message is sent once the surrounding transaction commits."""
+def start(user: Any, task: str, queue: Queue, *, dispatch: bool = True, **arguments: Any) -> Job:
+    """Record a job. Its message is sent once the surrounding transaction commits.
+
+    With `dispatch=False` no message is sent: the caller runs the job in its own process.
+    """
     if Job.objects.filter(queue=queue, state=State.QUEUED).count() >= MAX_QUEUED:
         raise ValidationError(f"{MAX_QUEUED} jobs are already waiting. Try again later.")
     job = Job.objects.create(
         user=user, task=task, queue=queue, arguments=arguments, sent=timezone.now()
     )
-    if _sending.get():
+    if dispatch:
         transaction.on_commit(lambda: send(job))
     return job
-
-
-@contextmanager
-def unsent() -> Iterator[None]:
-    """Jobs started here get no message: the caller runs them."""
-    token = _sending.set(False)
-    try:
-        yield
-    finally:
-        _sending.reset(token)
 
 
 def attach(job: Job, file: File, slot: int = 0) -> None:

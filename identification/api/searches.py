@@ -13,10 +13,10 @@ from rest_framework.views import APIView
 from accounts.access import actor
 from accounts.models import Role
 from dfi_web.common import storage
-from dfi_web.common.api import Rows, file_schema, job_schema, valid
+from dfi_web.common.api import ReadDeleteViewSet, file_schema, job_schema, valid
 from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
-from dfi_web.jobs.api import JobSerializer, Waiting, answer
+from dfi_web.jobs.api import JobSerializer, WaitSerializer, job_response
 from identification.api import serializers as shapes
 from identification.filters import SearchFilter
 from identification.models import Search, StoredCandidate
@@ -35,7 +35,7 @@ class Identify(APIView):
         wait = fields.pop("wait")
         job = jobs.wait(searches.identify(actor(request), **fields), wait)
         rows = searches.with_results(job.searches.order_by("pk"))
-        return answer(request, job, shapes.IdentifiedSerializer, searches=rows)
+        return job_response(request, job, shapes.IdentifiedSerializer, searches=rows)
 
 
 class Compare(APIView):
@@ -48,10 +48,10 @@ class Compare(APIView):
     def post(self, request: Request) -> Response:
         fields = valid(shapes.CompareSerializer, request)
         wait = fields.pop("wait")
-        return answer(request, jobs.wait(searches.compare(actor(request), **fields), wait))
+        return job_response(request, jobs.wait(searches.compare(actor(request), **fields), wait))
 
 
-class SearchViewSet(Rows):
+class SearchViewSet(ReadDeleteViewSet):
     queryset = searches.with_results(Search.objects.all())
     serializer_class = shapes.SearchSerializer
     filterset_class = SearchFilter
@@ -108,10 +108,10 @@ class CandidateViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, views
             raise Http404
         return Response(shapes.RaySerializer(rays.explain(candidate), many=True).data)
 
-    @job_schema(Waiting, shapes.EnrolledSerializer)
+    @job_schema(WaitSerializer, shapes.EnrolledSerializer)
     @action(["post"], detail=True)
     def enrol(self, request: Request, pk: str) -> Response:
         """Add a confirmed probe's face to this candidate's photos."""
-        candidate, wait = self.get_object(), valid(Waiting, request)["wait"]
+        candidate, wait = self.get_object(), valid(WaitSerializer, request)["wait"]
         job = jobs.wait(enrolment.add_confirmed_probe(actor(request), candidate), wait)
-        return answer(request, job, shapes.EnrolledSerializer, subject=candidate.subject)
+        return job_response(request, job, shapes.EnrolledSerializer, subject=candidate.subject)

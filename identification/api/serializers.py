@@ -4,7 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from dfi.keypoints.points import NAMES
-from dfi_web.jobs.api import JobSerializer, Waiting
+from dfi_web.jobs.api import JobSerializer, WaitSerializer
 from identification.models import (
     Enrolment,
     NamedGallery,
@@ -114,7 +114,7 @@ class PhotoSerializer(WithKeypointsSerializer):
         fields = ["id", *read_only_fields, "image", "disguise", "keypoints"]
 
 
-class NewPhotosSerializer(Waiting):
+class NewPhotosSerializer(WaitSerializer):
     photos = photos_field()
     disguise = serializers.ChoiceField(DISGUISES, required=False)
     main_face = serializers.BooleanField(
@@ -127,7 +127,7 @@ class EnrolSerializer(ConsentSerializer, NewPhotosSerializer):
     galleries = galleries_field()
 
 
-class ImportSerializer(ConsentSerializer, Waiting):
+class ImportSerializer(ConsentSerializer, WaitSerializer):
     archive = serializers.FileField(help_text="A zip with one folder a person.")
     galleries = galleries_field()
 
@@ -145,7 +145,7 @@ class EnrolmentSerializer(serializers.ModelSerializer):
         return [[round(value) for value in face["box"]] for face in row.faces]
 
 
-class AnswerSerializer(Waiting):
+class AnswerSerializer(WaitSerializer):
     face = serializers.IntegerField(
         allow_null=True, help_text="An index into `boxes`, or null to discard the photo."
     )
@@ -199,7 +199,7 @@ class SearchSerializer(serializers.ModelSerializer):
         ]
 
 
-class IdentifySerializer(Waiting):
+class IdentifySerializer(WaitSerializer):
     photos = photos_field()
     gallery = serializers.PrimaryKeyRelatedField(
         queryset=NamedGallery.objects.all(), required=False, pk_field=serializers.IntegerField()
@@ -216,6 +216,6 @@ class IdentifiedSerializer(serializers.Serializer):
     searches = SearchSerializer(many=True)
 
 
-class CompareSerializer(Waiting):
+class CompareSerializer(WaitSerializer):
     first = serializers.FileField()
     second = serializers.FileField()

@@ -12,10 +12,10 @@ from rest_framework.views import APIView
 from accounts.access import actor
 from accounts.models import Role
 from dfi_web.common import storage
-from dfi_web.common.api import Rows, file_schema, job_schema, valid
+from dfi_web.common.api import ReadDeleteViewSet, file_schema, job_schema, valid
 from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
-from dfi_web.jobs.api import JobSerializer, answer
+from dfi_web.jobs.api import JobSerializer, job_response
 from identification import editor
 from identification.api import serializers as shapes
 from identification.filters import SubjectFilter
@@ -35,7 +35,9 @@ class Enrol(APIView):
         fields = valid(shapes.EnrolSerializer, request)
         wait, consent = fields.pop("wait"), Consent.take(fields)
         subject, job = enrolment.enrol(actor(request), consent=consent, **fields)
-        return answer(request, jobs.wait(job, wait), shapes.EnrolledSerializer, subject=subject)
+        return job_response(
+            request, jobs.wait(job, wait), shapes.EnrolledSerializer, subject=subject
+        )
 
 
 class Import(APIView):
@@ -50,10 +52,10 @@ class Import(APIView):
         job = enrolment.import_people(
             actor(request), fields["archive"], Consent.take(fields), fields.get("galleries", ())
         )
-        return answer(request, jobs.wait(job, fields["wait"]))
+        return job_response(request, jobs.wait(job, fields["wait"]))
 
 
-class GalleryViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, Rows):
+class GalleryViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, ReadDeleteViewSet):
     queryset = NamedGallery.objects.all()
     serializer_class = shapes.GallerySerializer
     write_role = Role.OPERATOR
@@ -73,7 +75,7 @@ class GalleryViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, Rows):
         subjects.delete_gallery(actor(self.request), instance)
 
 
-class SubjectViewSet(mixins.CreateModelMixin, Rows):
+class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
     """Deleting a subject erases everything that is held on them."""
 
     queryset = Subject.objects.prefetch_related("galleries", "photos")
@@ -107,7 +109,7 @@ class SubjectViewSet(mixins.CreateModelMixin, Rows):
         fields = valid(shapes.NewPhotosSerializer, request)
         wait = fields.pop("wait")
         job = jobs.wait(enrolment.add_photos(actor(request), self.get_object(), **fields), wait)
-        return answer(request, job, shapes.EnrolledSerializer, subject=self.get_object())
+        return job_response(request, job, shapes.EnrolledSerializer, subject=self.get_object())
 
     @extend_schema(request=shapes.ConsentSerializer)
     @action(["post"], detail=True)
@@ -141,7 +143,7 @@ class SubjectViewSet(mixins.CreateModelMixin, Rows):
         )
 
 
-class PhotoViewSet(mixins.UpdateModelMixin, Rows):
+class PhotoViewSet(mixins.UpdateModelMixin, ReadDeleteViewSet):
     queryset = Photo.objects.all()
     serializer_class = shapes.PhotoSerializer
     filterset_fields = ["subject"]

@@ -72,7 +72,12 @@ def enrol(
 
 @transaction.atomic
 def import_people(
-    user: User, source: Upload | Path, consent: Consent, galleries: Iterable[NamedGallery] = ()
+    user: User,
+    source: Upload | Path,
+    consent: Consent,
+    galleries: Iterable[NamedGallery] = (),
+    *,
+    dispatch: bool = True,
 ) -> Job:
     """From a zip or a folder on the server, one folder a person. One consent covers them all."""
     user.require(Role.OPERATOR)
@@ -81,6 +86,7 @@ def import_people(
         user,
         "identification.import",
         Queue.BATCH,
+        dispatch=dispatch,
         consent=json.loads(json.dumps(asdict(consent), default=str)),
         galleries=[gallery.pk for gallery in galleries],
         folder=str(source.resolve()) if isinstance(source, Path) else "",

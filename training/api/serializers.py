@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from dfi_web.jobs.api import JobSerializer, Waiting
+from dfi_web.jobs.api import JobSerializer, WaitSerializer
 from identification.api.serializers import WithKeypointsSerializer
 from identification.models import ModelVersion, NamedGallery
 from training.engine.train.recipes import NETWORKS, RECIPES
@@ -29,7 +29,7 @@ class DatasetSerializer(serializers.ModelSerializer):
         fields = ["id", "name", "licence", "size", "skipped", "job", "created"]
 
 
-class DatasetImportSerializer(Waiting):
+class DatasetImportSerializer(WaitSerializer):
     archive = serializers.FileField()
     name = serializers.CharField(max_length=200, required=False)
     licence = serializers.CharField(max_length=300, required=False)
@@ -135,6 +135,6 @@ class ModelVersionSerializer(serializers.ModelSerializer):
         return model.index_set.filter(servingstate__isnull=False).exists()
 
 
-class ModelUploadSerializer(Waiting):
+class ModelUploadSerializer(WaitSerializer):
     file = serializers.FileField()
     name = serializers.CharField(max_length=200, required=False)

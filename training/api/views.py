@@ -10,10 +10,10 @@ from rest_framework.response import Response
 
 from accounts.access import actor
 from accounts.models import Role
-from dfi_web.common.api import Rows, file_schema, job_schema, valid
+from dfi_web.common.api import ReadDeleteViewSet, file_schema, job_schema, valid
 from dfi_web.common.pages import chosen, download
 from dfi_web.jobs import services as jobs
-from dfi_web.jobs.api import JobSerializer, Waiting, answer
+from dfi_web.jobs.api import JobSerializer, WaitSerializer, job_response
 from identification import editor, serving
 from identification.models import ModelVersion
 from training import responses
@@ -30,7 +30,7 @@ _SEVERAL = [
 _KEY = r"(?P<key>[a-z -]+)"
 
 
-class _Training(Rows):
+class _Training(ReadDeleteViewSet):
     read_role = write_role = Role.TRAINER
 
     def show(self, row: Any, status: int = 200) -> Response:
@@ -223,13 +223,15 @@ class ModelViewSet(_Training):
         """The job's `result` names the new model."""
         fields = valid(shapes.ModelUploadSerializer, request)
         wait = fields.pop("wait")
-        return answer(request, jobs.wait(serving.upload(actor(request), **fields), wait))
+        return job_response(request, jobs.wait(serving.upload(actor(request), **fields), wait))
 
-    @job_schema(Waiting, JobSerializer)
+    @job_schema(WaitSerializer, JobSerializer)
     @action(["post"], detail=True)
     def activate(self, request: Request, pk: str) -> Response:
-        wait = valid(Waiting, request)["wait"]
-        return answer(request, jobs.wait(serving.activate(actor(request), self.get_object()), wait))
+        wait = valid(WaitSerializer, request)["wait"]
+        return job_response(
+            request, jobs.wait(serving.activate(actor(request), self.get_object()), wait)
+        )
 
     @file_schema("application/octet-stream")
     @action(detail=True)
@@ -242,11 +244,11 @@ class ModelViewSet(_Training):
         """Once a POST here has made it."""
         return responses.onnx(self.get_object())
 
-    @job_schema(Waiting, JobSerializer)
+    @job_schema(WaitSerializer, JobSerializer)
     @onnx.mapping.post
     def export_onnx(self, request: Request, pk: str) -> Response:
-        wait = valid(Waiting, request)["wait"]
-        return answer(
+        wait = valid(WaitSerializer, request)["wait"]
+        return job_response(
             request, jobs.wait(versions.export_onnx(actor(request), self.get_object()), wait)
         )
 

@@ -37,6 +37,8 @@ def import_from(
     name: str = "",
     licence: str = "",
     folders_are_people: bool = False,
+    *,
+    dispatch: bool = True,
 ) -> Dataset:
     """From a zip, or from a folder or an annotation file on the server."""
     user.require(Role.TRAINER)
@@ -47,6 +49,7 @@ def import_from(
         user,
         "training.import",
         Queue.BATCH,
+        dispatch=dispatch,
         dataset=dataset.pk,
         folder=str(source.resolve()) if local else "",
         folders_are_people=folders_are_people,
@@ -91,7 +94,9 @@ def from_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> 
 
 
 @transaction.atomic
-def build_disguised(user: User, source: Dataset, size: int = 2000, seed: int = 0) -> list[Dataset]:
+def build_disguised(
+    user: User, source: Dataset, size: int = 2000, seed: int = 0, *, dispatch: bool = True
+) -> list[Dataset]:
     """The paper's two sets, as nearly as they can be made from these photos."""
     user.require(Role.TRAINER)
     present = set(
@@ -110,6 +115,7 @@ def build_disguised(user: User, source: Dataset, size: int = 2000, seed: int = 0
             user,
             "training.build",
             Queue.BATCH,
+            dispatch=dispatch,
             dataset=dataset.pk,
             source=source.pk,
             background=background,

@@ -7,7 +7,6 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from dfi.media.folders import fold
-from dfi_web.jobs.services import unsent
 from identification.management import foreground
 from identification.models import NamedGallery
 from identification.services import enrolment, subjects
@@ -40,8 +39,7 @@ class Command(BaseCommand):
                 NamedGallery.objects.filter(key=fold(name)).first()
                 or subjects.save_gallery(user, name)
             )
-        with unsent():
-            job = enrolment.import_people(user, options["folder"], consent, galleries)
+        job = enrolment.import_people(user, options["folder"], consent, galleries, dispatch=False)
         foreground.run_here(job)
         for row in job.enrolments.exclude(message=""):
             self.stdout.write(f"{row.file}: {row.message}")

@@ -7,7 +7,6 @@ from django.core.management.base import BaseCommand, CommandError
 
 from accounts.models import User
 from dfi_web.jobs.models import Job
-from dfi_web.jobs.services import unsent
 from identification.management import foreground
 from training.models import Dataset
 from training.services import datasets
@@ -44,8 +43,7 @@ class Command(BaseCommand):
             return
         shown = list(Dataset.objects.all())
         if action != "list":
-            with unsent():
-                shown = _start(user, action, options)
+            shown = _start(user, action, options)
             for job in Job.objects.filter(
                 pk__in=[dataset.job_id for dataset in shown if dataset.job_id]
             ):
@@ -67,13 +65,13 @@ def _numbered(number: int) -> Dataset:
 def _start(user: User, action: str, options: dict[str, Any]) -> list[Dataset]:
     if action == "disguise":
         return datasets.build_disguised(
-            user, _numbered(options["number"]), options["size"], options["seed"]
+            user, _numbered(options["number"]), options["size"], options["seed"], dispatch=False
         )
     source: Path = options["source"]
     details = {name: options[name] for name in ("name", "licence", "folders_are_people")}
     if not source.exists():
         raise CommandError(f"{source} does not exist.")
     if source.suffix.lower() != ".zip":
-        return [datasets.import_from(user, source, **details)]
+        return [datasets.import_from(user, source, **details, dispatch=False)]
     with source.open("rb") as file:
-        return [datasets.import_from(user, File(file, source.name), **details)]
+        return [datasets.import_from(user, File(file, source.name), **details, dispatch=False)]
