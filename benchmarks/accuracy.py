@@ -32,7 +32,7 @@ from training.engine.data.samples import Sample
 from training.engine.evaluation import keypoints
 from training.engine.evaluation.outcomes import Outcome, errors, share, summarise, threshold_for
 from training.engine.reporting import tables
-from training.engine.reporting.tables import Cell, Table
+from training.engine.reporting.tables import Cell, ResultTable
 
 PARTS = ("keypoints", "london", "mfr2", "cmu", "lfw")
 SIZES = (10, 300, 1400)
@@ -148,7 +148,7 @@ class Benchmark:
     def distractors(self) -> list[Seen]:
         return self.see(self.listed("lfw", "gallery"), enrolling=True)
 
-    def keypoints(self) -> Iterator[Table]:
+    def keypoints(self) -> Iterator[ResultTable]:
         sets = {
             name: folder.samples(self.data / "300w" / name)[0] for name in ("common", "challenging")
         }
@@ -167,7 +167,7 @@ class Benchmark:
         }
         yield tables.figures_table("keypoints", "Keypoints", "300-W", figures)
 
-    def london(self) -> Iterator[Table]:
+    def london(self) -> Iterator[ResultTable]:
         gallery, probes = gallery_and_probes(portraits.read(self.data / "london"))
         enrolled, seen = (
             Enrolled(self.see(gallery, enrolling=True), self.calibration),
@@ -177,14 +177,14 @@ class Benchmark:
         for method in ("appearance", "star-net", "peer"):
             figures = summarise(enrolled.outcomes(seen, method), len(enrolled.seen))
             rows.append([method, figures["first"], figures["five_way"]])
-        yield Table(
+        yield ResultTable(
             "london",
             "London, smiling against neutral",
             ["Method", f"First, of {len(seen)}", "Five-way (%)"],
             rows,
         )
 
-    def real(self, name: str, cover: Occlusion) -> Iterator[Table]:
+    def real(self, name: str, cover: Occlusion) -> Iterator[ResultTable]:
         own = self.see(self.listed(name, "gallery"), enrolling=True)
         enrolled, probes = (
             Enrolled(own + self.distractors, self.calibration),
@@ -209,11 +209,11 @@ class Benchmark:
             ]
             for label, seen, right in (("disguised", worn, cover), ("plain", plain, Occlusion.NONE))
         ]
-        yield Table(
+        yield ResultTable(
             "cover", f"{name.upper()}, what is covered", ["Photos", "Count", "Told rightly"], rows
         )
 
-    def _enrolled_in_disguise(self, name: str, photos: list[Portrait]) -> Table:
+    def _enrolled_in_disguise(self, name: str, photos: list[Portrait]) -> ResultTable:
         """Each disguised photo searches among one disguised photo of each other person."""
         seen, rng = self.see(photos, enrolling=True), np.random.default_rng(0)
         enrolled = Enrolled(seen, self.calibration)
@@ -224,17 +224,17 @@ class Benchmark:
             rows = np.array([rng.choice(np.flatnonzero(persons == other)) for other in others])
             named += enrolled.decide(probe, rows)[0] == Decision.MATCH
         title = f"{name.upper()}, enrolled in disguise"
-        return Table(
+        return ResultTable(
             "worn", title, ["Probes", "Count", "Strangers named"], [[name, len(seen), named]]
         )
 
-    def mfr2(self) -> Iterator[Table]:
+    def mfr2(self) -> Iterator[ResultTable]:
         return self.real("mfr2", Occlusion.LOWER)
 
-    def cmu(self) -> Iterator[Table]:
+    def cmu(self) -> Iterator[ResultTable]:
         return self.real("cmu", Occlusion.EYES)
 
-    def lfw(self) -> Iterator[Table]:
+    def lfw(self) -> Iterator[ResultTable]:
         enrolled = Enrolled(self.distractors, self.calibration)
         second = {photo.person for photo in portraits.halves(self.listed("lfw", "gallery"))[1]}
         photos = [photo for photo in self.listed("lfw", "probe") if photo.person in second]
@@ -270,7 +270,7 @@ class Benchmark:
 
     def _beside_the_peer(
         self, title: str, enrolled: Enrolled, groups: dict[str, list[Seen]]
-    ) -> Table:
+    ) -> ResultTable:
         rows: list[list[Cell]] = []
         for name, probes in groups.items():
             both = [enrolled.outcomes(probes, method) for method in ("appearance", "peer")]
@@ -278,11 +278,11 @@ class Benchmark:
             named = [share(len(probes) - count, len(probes)) for count in missed]
             rows.append([name, len(probes), *map(misses, both), *named])
         header = ["Probes", "Count", "Misses", "Peer's misses", "TPIR at 5% FPIR", "Peer's TPIR"]
-        return Table("misses", title, header, rows, f"Among {len(enrolled.seen):,} people.")
+        return ResultTable("misses", title, header, rows, f"Among {len(enrolled.seen):,} people.")
 
     def _decisions(
         self, title: str, enrolled: Enrolled, groups: dict[str, list[Seen]], pool: Array
-    ) -> Table:
+    ) -> ResultTable:
         """The right person among everyone; strangers against a random gallery of each size."""
         rng, everyone = np.random.default_rng(0), np.arange(len(enrolled.seen))
         rows: list[list[Cell]] = []
@@ -322,7 +322,7 @@ class Benchmark:
             "Review (%)",
             *(f"Strangers named, of {n:,}" for n in SIZES),
         ]
-        return Table("decisions", title, header, rows)
+        return ResultTable("decisions", title, header, rows)
 
 
 def _wearing(

@@ -23,7 +23,7 @@ from dfi.matching.matcher import Matcher
 from dfi.media import images
 from dfi.pipeline import Pipeline
 from dfi.runtime import parallel
-from training.engine.reporting.tables import Cell, Table
+from training.engine.reporting.tables import Cell, ResultTable
 
 _PEER_SIDES = (96, 128, 160, 240, 320, 480, 640, 960, 1280, 1920, 4000)
 
@@ -101,7 +101,7 @@ def main() -> None:
         shown = min(side, max(photos[0].shape))
         rows.append([name, faces, shown, *times, f"{times[0] / times[1]:.2f}"])
     header = ["Photos", "Faces", "Peer detects at", "DFI (ms)", "Peer (ms)", "Ratio"]
-    print(Table("speed", "Time a photo", header, rows).markdown())
+    print(ResultTable("speed", "Time a photo", header, rows).markdown())
 
 
 if __name__ == "__main__":

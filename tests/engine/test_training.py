@@ -1,4 +1,6 @@
+import ctypes
 import itertools
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +16,16 @@ from dfi.keypoints.points import HEAD
 from training.engine.data import examples
 from training.engine.data.samples import Sample
 from training.engine.evaluation import metrics
-from training.engine.train import losses
+from training.engine.train import losses, tuning
 from training.engine.train.loop import Trainer
 from training.engine.train.recipes import NETWORKS, RECIPES, TrainingError
 
 TINY = replace(RECIPES["fine-tune"], batch=2, epochs=6)
+NARROW = replace(RECIPES["spatialnet"], batch=2)
+
+
+def flushes_denormals():
+    return sys.float_info.min / 2 == 0
 
 
 @pytest.mark.paper
@@ -62,10 +69,10 @@ def test_each_network_can_learn(samples, network, tmp_path):
         RECIPES[network], pretrained_trunk="", batch=2, epochs=80, disguised=0, augmentation="light"
     )
     trainer = Trainer(recipe, samples, samples, device="cpu")
-    before = trainer.validate()["nme"]
+    before = trainer.validate().nme
     for _ in trainer.steps():
         pass
-    after = trainer.validate()["nme"]
+    after = trainer.validate().nme
     assert after < 0.7 * before
     trainer.save_model(tmp_path / "model", name="m", data="", licence="")
     crops = trainer.validation[0].crop[None].permute(0, 3, 1, 2).float()
@@ -84,7 +91,7 @@ def test_the_paper_recipe_lowers_its_loss_and_then_its_rate(samples):
     rates, curve = [], []
     for _ in trainer.steps():
         rates.append(trainer.optimiser.param_groups[0]["lr"])
-        curve.append(trainer.validate()["loss"])
+        curve.append(trainer.validate().loss)
     assert rates == pytest.approx([1e-5] * 4 + [1e-6] * 14)
     assert curve[-1] < curve[0]
 
@@ -127,6 +134,45 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(samples, tmp_pat
     resumed = trainer()
     assert len(list(resumed.steps())) == 4
     torch.testing.assert_close(resumed.average.state_dict(), whole.average.state_dict())
+
+
+@pytest.mark.parametrize("start_from", [None, cards.SHIPPED])
+def test_training_leaves_the_process_as_it_was(samples, start_from, monkeypatch):
+    monkeypatch.setattr(ctypes, "CDLL", lambda name: pytest.fail("The allocator was tuned."))
+    generator = torch.get_rng_state()
+    trainer = Trainer(NARROW, samples, [], device="cpu", start_from=start_from)
+    flushed = []
+    trainer.network.register_forward_pre_hook(lambda *_: flushed.append(flushes_denormals()))
+    next(trainer.steps())
+    assert flushed == [False]
+    assert torch.equal(torch.get_rng_state(), generator)
+
+
+def test_denormals_are_flushed_during_a_step_when_asked(samples):
+    asked = tuning.ProcessTuning(flush_denormals=True)
+    trainer = Trainer(NARROW, samples, [], device="cpu", tuning=asked)
+    flushed = []
+    trainer.network.register_forward_pre_hook(lambda *_: flushed.append(flushes_denormals()))
+    next(trainer.steps())
+    assert flushed == [True]
+    assert not flushes_denormals()
+
+
+def test_a_thread_count_is_put_back():
+    before = torch.get_num_threads()
+    with tuning.torch_threads(before + 1):
+        assert torch.get_num_threads() == before + 1
+    assert torch.get_num_threads() == before
+
+
+def test_the_seed_alone_decides_the_first_weights(samples):
+    def first_kernel(seed):
+        torch.rand(1)  # whatever else the process draws
+        trainer = Trainer(replace(NARROW, seed=seed), samples, [], device="cpu")
+        return next(trainer.network.parameters())
+
+    assert torch.equal(first_kernel(1), first_kernel(1))
+    assert not torch.equal(first_kernel(1), first_kernel(2))
 
 
 @pytest.mark.training

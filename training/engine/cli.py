@@ -1,6 +1,7 @@
-"""The engine from a terminal. `dfi` and `python -m training.engine` both run these commands."""
+"""The engine's commands, which `dfi` and `python -m training.engine` both run."""
 
 import json
+from abc import ABC, abstractmethod
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,40 +21,50 @@ from dfi.runtime.terminal import progress_bar, stderr
 from training.engine.data import samples
 from training.engine.data.formats import folder, portraits
 from training.engine.data.samples import Sample
-from training.engine.train.recipes import NETWORKS, RECIPES, TrainingError
+from training.engine.reporting import tables
+from training.engine.train.recipes import NETWORKS, RECIPES, Recipe, TrainingError
+
+_FEWEST_IMAGES = 20  # in each of a reproduction's sets
 
 
-class Command:
-    """`options` also carries `model_dir`, `recogniser`, and a `device` that is never empty."""
+class EngineCommand(ABC):
+    """A command that works on files alone.
+
+    Beside its own arguments, its options carry `model_dir`, `recogniser`, and a `device` that is
+    never empty. PyTorch is imported only when a command runs, so that `--help` is quick.
+    """
 
     help: str
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        """Declare the arguments that every command takes."""
         parser.add_argument("--device", help="auto, cpu or cuda")
         parser.add_argument("--threads", type=int, help="threads for PyTorch")
 
     def __call__(self, options: Namespace) -> None:
-        import torch
+        """Run the command under a progress bar, then print its result."""
+        from training.engine.train.tuning import torch_threads
 
-        if options.threads:
-            torch.set_num_threads(options.threads)
-        with _progress() as progress:
+        with torch_threads(options.threads), _progress() as progress:
             result = self.run(options, progress)
-        Console(markup=False, highlight=False, emoji=False, soft_wrap=True).print(*result, sep="\n")
+        stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        stdout.print(*result, sep="\n")
 
+    @abstractmethod
     def run(self, options: Namespace, progress: Progress) -> list[object]:
-        """Returns what to print."""
-        raise NotImplementedError
+        """Do the work, and return the lines and tables to print."""
 
 
 @contextmanager
 def _progress() -> Iterator[Progress]:
+    """Show a progress bar, and yield the function that moves it."""
     with progress_bar() as bar:
         line = bar.add_task("Reading the data", total=1)
         yield lambda share, message: bar.update(line, completed=share, description=message)
 
 
 def _annotated(source: Path) -> list[Sample]:
+    """Read a folder's annotated faces, naming each file that is skipped."""
     found, skipped = folder.samples(source)
     for name, why in skipped:
         stderr.print(f"Skipped {name}: {why}")
@@ -62,10 +73,13 @@ def _annotated(source: Path) -> list[Sample]:
     return found
 
 
-class Train(Command):
+class TrainCommand(EngineCommand):
+    """`dfi train`: trains a keypoint model."""
+
     help = "Train a keypoint model on a folder of annotated photos. Run it again to resume."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        """Declare the data, the recipe and its settings, and the card's texts."""
         super().add_arguments(parser)
         parser.add_argument("data", type=Path, help="photos with .pts, COCO or CSV annotations")
         parser.add_argument(
@@ -99,45 +113,41 @@ class Train(Command):
         parser.add_argument("--licence", default="", help="for the card: the data's terms")
 
     def run(self, options: Namespace, progress: Progress) -> list[object]:
-        from training.engine.data import labelling
-        from training.engine.train import pooling, runs
+        """Train or resume, then write the model into `--out`."""
+        from training.engine.train import pooling, runs, tuning
         from training.engine.train.loop import Trainer
 
         recipe = RECIPES[options.recipe].changed(**vars(options))
         if recipe.needs_extra and not options.extra:
             raise TrainingError(f"The {recipe.name} recipe needs --extra.")
         start = options.start_from or (cards.SHIPPED if recipe.needs_model else None)
-        shares = {"train": 1 - options.validation / 100, "validation": options.validation / 100}
-        train, validation = samples.divided(_annotated(options.data), shares, recipe.seed).values()
-        if options.extra:
-            train += labelling.label_all(
-                _pipeline(cards.SHIPPED, options), portraits.read(options.extra)
-            )
-        _claim(
-            options.out,
-            {**asdict(recipe), "data": str(options.data.resolve()), "start": str(start)},
-        )
+        train, validation = _train_and_validation(options, recipe)
+        checkpoint = options.out / runs.CHECKPOINT
+        settings = {**asdict(recipe), "data": str(options.data.resolve()), "start": str(start)}
+        _record_settings(settings, checkpoint)
         trainer = Trainer(
             recipe,
             train,
             validation,
             device=options.device,
             start_from=start,
-            checkpoint=options.out / runs.CHECKPOINT,
+            checkpoint=checkpoint,
             workers=options.workers,
+            tuning=tuning.DEDICATED,
         )
         runs.drive(
             trainer,
             options.out,
-            lambda: progress(trainer.progress, runs.status(trainer)),
-            lambda _: stderr.print(runs.log_line(trainer.state.history[-1])),
+            on_step=lambda: progress(trainer.progress, runs.status(trainer)),
+            on_checkpoint=lambda _: stderr.print(trainer.state.history[-1].log_line()),
         )
         model = options.out / "model.safetensors"
-        name, data = (
-            options.name or options.out.resolve().name,
-            options.credit or options.data.resolve().name,
+        trainer.save_model(
+            model,
+            name=options.name or options.out.resolve().name,
+            data=options.credit or options.data.resolve().name,
+            licence=options.licence,
         )
-        trainer.save_model(model, name=name, data=data, licence=options.licence)
         if recipe.pooling_clips:
             pooling.learn(model, train, recipe.pooling_clips, options.device, progress)
         return [
@@ -146,15 +156,27 @@ class Train(Command):
         ]
 
 
-def _claim(out: Path, settings: dict[str, object]) -> None:
-    """A checkpoint must not be resumed under other settings than it was made with."""
+def _train_and_validation(options: Namespace, recipe: Recipe) -> tuple[list[Sample], list[Sample]]:
+    """Split the annotated photos, and add the model-labelled ones of `--extra` to training."""
+    from training.engine.data import labelling
+
+    held_out = options.validation / 100
+    shares = {"train": 1 - held_out, "validation": held_out}
+    splits = samples.divided(_annotated(options.data), shares, recipe.seed)
+    train = splits["train"]
+    if options.extra:
+        labeller = _pipeline(cards.SHIPPED, options)
+        train += labelling.label_all(labeller, portraits.read(options.extra))
+    return train, splits["validation"]
+
+
+def _record_settings(settings: dict[str, object], checkpoint: Path) -> None:
+    """Write a run's settings beside its checkpoint, and refuse to resume under other ones."""
+    out = checkpoint.parent
     out.mkdir(parents=True, exist_ok=True)
     record = out / "settings.json"
-    if (
-        record.exists()
-        and (out / "checkpoint.pt").exists()
-        and json.loads(record.read_text()) != settings
-    ):
+    resuming = record.exists() and checkpoint.exists()
+    if resuming and json.loads(record.read_text()) != settings:
         raise TrainingError(
             f"{out} holds a run with other settings. Repeat those, or choose another --out."
         )
@@ -162,6 +184,7 @@ def _claim(out: Path, settings: dict[str, object]) -> None:
 
 
 def _pipeline(model: Path, options: Namespace) -> Pipeline:
+    """Build a pipeline around this keypoint model."""
     from dfi.keypoints.model import KeypointModel
 
     keypoint_model = KeypointModel(model, options.device)
@@ -174,18 +197,21 @@ def _pipeline(model: Path, options: Namespace) -> Pipeline:
     return Pipeline(keypoint_model, models)
 
 
-class Evaluate(Command):
+class EvaluateCommand(EngineCommand):
+    """`dfi evaluate`: measures a keypoint model."""
+
     help = "Measure a keypoint model on a folder of annotated photos."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        """Declare the data sets, the model and the output's format."""
         super().add_arguments(parser)
         parser.add_argument("data", type=Path, nargs="+")
         parser.add_argument("--model", type=Path, default=cards.SHIPPED)
         parser.add_argument("--json", action="store_true")
 
     def run(self, options: Namespace, progress: Progress) -> list[object]:
+        """Evaluate the model on each data set, and return tables or JSON."""
         from training.engine.evaluation import keypoints
-        from training.engine.reporting import tables
 
         pipeline = _pipeline(options.model, options)
         summaries = {
@@ -194,26 +220,30 @@ class Evaluate(Command):
         }
         if options.json:
             return [json.dumps(summaries)]
-        printed: list[object] = []
-        for table in tables.of_evaluations(summaries):
-            numbers = (Column(name, justify="right", overflow="fold") for name in table.header[1:])
-            printed.append(
-                shown := Table(
-                    Column(table.header[0], overflow="fold"),
-                    *numbers,
-                    title=table.title,
-                    box=box.SIMPLE_HEAD,
-                )
-            )
-            for row in table.text_rows:
-                shown.add_row(*row)
-        return printed
+        return [_for_terminal(table) for table in tables.of_evaluations(summaries)]
 
 
-class Calibrate(Command):
+def _for_terminal(table: tables.ResultTable) -> Table:
+    """Lay a table out with its first column to the left and its numbers to the right."""
+    first, *others = table.header
+    shown = Table(
+        Column(first, overflow="fold"),
+        *(Column(name, justify="right", overflow="fold") for name in others),
+        title=table.title,
+        box=box.SIMPLE_HEAD,
+    )
+    for row in table.text_rows:
+        shown.add_row(*row)
+    return shown
+
+
+class CalibrateCommand(EngineCommand):
+    """`dfi calibrate`: fits a calibration file."""
+
     help = "Fit whitening and thresholds for the models, on photos in one folder a person."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        """Declare the people, the model and the file to write."""
         super().add_arguments(parser)
         parser.add_argument("people", type=Path)
         parser.add_argument("--out", type=Path, required=True)
@@ -223,20 +253,24 @@ class Calibrate(Command):
         )
 
     def run(self, options: Namespace, progress: Progress) -> list[object]:
+        """Fit a calibration on the people's photos, and write it to `--out`."""
         from dfi.matching import fitting
 
         photos = portraits.read(options.people)
-        photos = portraits.halves(photos)[0] if options.first_half else photos
-        options.out.write_bytes(
-            fitting.fit(_pipeline(options.model, options), photos, progress).to_bytes()
-        )
+        if options.first_half:
+            photos, _ = portraits.halves(photos)
+        calibration = fitting.fit(_pipeline(options.model, options), photos, progress)
+        options.out.write_bytes(calibration.to_bytes())
         return [f"Wrote {options.out}."]
 
 
-class Reproduce(Command):
+class ReproduceCommand(EngineCommand):
+    """`dfi reproduce`: runs the paper's experiments."""
+
     help = "Run the paper's experiments and write a report with charts. Run it again to resume."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        """Declare the data, the folder to write and the budget."""
         super().add_arguments(parser)
         parser.add_argument("data", type=Path, help="a folder with 300w, london and lfw")
         parser.add_argument("--out", type=Path, required=True)
@@ -252,22 +286,25 @@ class Reproduce(Command):
         )
 
     def run(self, options: Namespace, progress: Progress) -> list[object]:
+        """Run the experiments that `--out` lacks, then write the report."""
         from training.engine.paper import report
         from training.engine.paper.reproduction import Budget, Reproduction
+        from training.engine.train import tuning
 
-        if options.images < 20:
-            raise TrainingError("--images must be 20 or more.")
+        if options.images < _FEWEST_IMAGES:
+            raise TrainingError(f"--images must be {_FEWEST_IMAGES} or more.")
         budget = Budget(float(options.minutes), options.images, options.width, options.paper_recipe)
         models = hub.find(options.model_dir, download=True)
-        results = Reproduction(
-            options.data, options.out, budget, models, options.device, progress
-        ).run()
+        reproduction = Reproduction(
+            options.data, options.out, budget, models, options.device, progress, tuning.DEDICATED
+        )
+        results = reproduction.run()
         return [f"Wrote {report.write(results, options.out)}."]
 
 
 COMMANDS = {
-    "train": Train(),
-    "evaluate": Evaluate(),
-    "calibrate": Calibrate(),
-    "reproduce": Reproduce(),
+    "train": TrainCommand(),
+    "evaluate": EvaluateCommand(),
+    "calibrate": CalibrateCommand(),
+    "reproduce": ReproduceCommand(),
 }

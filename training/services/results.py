@@ -97,15 +97,15 @@ def summaries(evaluations: Iterable[Evaluation]) -> dict[str, Summary]:
     return {name: row.summary for name, row in _by_name(evaluations).items() if row.summary}
 
 
-def evaluation_tables(evaluations: Iterable[Evaluation]) -> list[tables.Table]:
+def evaluation_tables(evaluations: Iterable[Evaluation]) -> list[tables.ResultTable]:
     return tables.of_evaluations(done) if (done := summaries(evaluations)) else []
 
 
-def study_tables(study: Study) -> list[tables.Table]:
+def study_tables(study: Study) -> list[tables.ResultTable]:
     return tables.of_study(study.summary) if study.summary else []
 
 
-def table_csv(among: list[tables.Table], key: str) -> str:
+def table_csv(among: list[tables.ResultTable], key: str) -> str:
     if table := next((table for table in among if table.key == key), None):
         return table.csv()
     raise Http404

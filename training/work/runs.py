@@ -3,6 +3,7 @@
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 
 import cv2
@@ -17,7 +18,7 @@ from dfi.media import images
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim, Stopped
 from identification import serving
-from training.engine.train import pooling, runs
+from training.engine.train import pooling, runs, tuning
 from training.engine.train.loop import Trainer
 from training.models import Image, Preview, Run
 from training.services.datasets import as_sample
@@ -50,6 +51,7 @@ def train(claim: Claim, run: Run) -> None:
             checkpoint=stack.enter_context(storage.local_copy(run.checkpoint))
             if run.checkpoint
             else None,
+            tuning=tuning.DEDICATED,
         )
         reporter = _Reporter(claim, run, trainer, validation or train)
         begun = (
@@ -130,7 +132,7 @@ class _Reporter:
             )
         with self.claim.writing():
             Run.objects.filter(pk=run.pk).update(
-                checkpoint=name, history=self.trainer.state.history
+                checkpoint=name, history=[asdict(row) for row in self.trainer.state.history]
             )
             self._status()
             self.log(line)
@@ -139,7 +141,7 @@ class _Reporter:
             run.checkpoint.storage.delete(previous)
 
     def checkpoint(self, path: Path) -> None:
-        self.keep(path, runs.log_line(self.trainer.state.history[-1]))
+        self.keep(path, self.trainer.state.history[-1].log_line())
         pictures = [self._picture(number) for number in range(len(self.shown))]
         with self.claim.writing():
             self.run.previews.all().delete()

@@ -6,7 +6,7 @@ from pathlib import Path
 from training.engine.data.scenes import BACKGROUNDS
 from training.engine.evaluation.keypoints import Summary
 from training.engine.reporting import charts, tables
-from training.engine.reporting.tables import Cell, Table
+from training.engine.reporting.tables import Cell, ResultTable
 
 _PAPER_TABLE_1 = {"simple": [85, 94, 94], "complex": [56, 89, 92]}
 _PAPER_TABLE_2 = {
@@ -73,15 +73,15 @@ def write(results: Summary, out: Path) -> Path:
     return path
 
 
-def _table_1(shipped: Summary) -> Table:
+def _table_1(shipped: Summary) -> ResultTable:
     rows: list[list[Cell]] = []
     for background in BACKGROUNDS:
         rows.append([f"Shipped model, {background}", *shipped[background]["within"]])
         rows.append([f"The paper, {background}", *_PAPER_TABLE_1[background]])
-    return Table("table-1", "Table 1: keypoint accuracy", ["", *tables.WITHIN], rows)
+    return ResultTable("table-1", "Table 1: keypoint accuracy", ["", *tables.WITHIN], rows)
 
 
-def _table_2(results: Summary) -> Table:
+def _table_2(results: Summary) -> ResultTable:
     def accuracy(figures: Summary) -> list[Cell]:
         return [
             *(figures[b]["within"][0] for b in BACKGROUNDS),
@@ -118,10 +118,10 @@ def _table_2(results: Summary) -> Table:
     note = f"Each network had {budget['minutes']:g} minutes on {hardware}, with {recipe}."
     if any(network["width"] < 1 for network in networks.values()):
         note += " Full width: not run."
-    return Table("table-2", "Table 2: the four networks at d = 5", header, rows, note)
+    return ResultTable("table-2", "Table 2: the four networks at d = 5", header, rows, note)
 
 
-def _pooling(figures: Summary) -> Table:
+def _pooling(figures: Summary) -> ResultTable:
     rows: list[list[Cell]] = [
         [name, f["within"][0], f["nme"], f["covered_nme"]] for name, f in figures.items()
     ]
@@ -130,7 +130,7 @@ def _pooling(figures: Summary) -> Table:
         f"The middle frame of {count} seven-frame clips composed from 300-W common, with an "
         "object passing before the face."
     )
-    return Table(
+    return ResultTable(
         "pooling",
         "Temporal pooling",
         ["", tables.WITHIN[0], "NME", "NME of covered points"],

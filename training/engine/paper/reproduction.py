@@ -32,6 +32,7 @@ from training.engine.paper import groups
 from training.engine.train import pooling, runs
 from training.engine.train.loop import Trainer
 from training.engine.train.recipes import RECIPES, TrainingError
+from training.engine.train.tuning import UNTUNED, ProcessTuning
 
 NETWORKS = ("spatial-fusion", "spatialnet", "coordinatenet", "coordinatenet-extended")
 STUDIES = ("london", "lfw", "mfr2")
@@ -58,6 +59,7 @@ class Reproduction:
         models: hub.Models,
         device: str,
         progress: Progress,
+        tuning: ProcessTuning = UNTUNED,
     ) -> None:
         needed = ("300w/train", "300w/common", "london", "lfw")
         if missing := [name for name in needed if not (data / name).is_dir()]:
@@ -71,6 +73,7 @@ class Reproduction:
             models,
             device,
         )
+        self.tuning = tuning
         self._progress, self._stage = progress, ""
         out.mkdir(parents=True, exist_ok=True)
         if self._kept("budget", lambda: asdict(budget)) != asdict(budget):
@@ -186,6 +189,7 @@ class Reproduction:
             self._both("validation")[::20],
             device=self.device,
             checkpoint=place / runs.CHECKPOINT,
+            tuning=self.tuning,
         )
         runs.drive(
             trainer,

@@ -26,7 +26,7 @@ DHAMECHA = (
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     key: str
     title: str
     header: list[str]
@@ -64,14 +64,14 @@ def _text(cell: Cell, column: str) -> str:
 
 def figures_table(
     key: str, title: str, first: str, rows: Mapping[str, Summary], note: str = ""
-) -> Table:
+) -> ResultTable:
     body: list[list[Cell]] = [
         [name, *f["within"], f["nme"], f["faces"], f["missed"]] for name, f in rows.items()
     ]
-    return Table(key, title, [first, *WITHIN, "NME", "Faces", "Missed"], body, note)
+    return ResultTable(key, title, [first, *WITHIN, "NME", "Faces", "Missed"], body, note)
 
 
-def of_evaluations(summaries: Mapping[str, Summary]) -> list[Table]:
+def of_evaluations(summaries: Mapping[str, Summary]) -> list[ResultTable]:
     """With several evaluations, each row says which it is from."""
 
     def rows(part: Any) -> dict[str, Summary]:
@@ -92,7 +92,7 @@ def of_evaluations(summaries: Mapping[str, Summary]) -> list[Table]:
     ]
     made = [
         figures_table("overall", "Overall", "Set", summaries),
-        Table("points", "By point", ["Point", *header], by_point),
+        ResultTable("points", "By point", ["Point", *header], by_point),
         figures_table("regions", "By region", "Region", rows(lambda s: s["parts"])),
         figures_table("disguises", "By disguise", "Disguise", rows(lambda s: s["disguises"])),
         figures_table(
@@ -108,7 +108,7 @@ def group_name(group: Summary) -> str:
     return "no disguise" if group["disguise"] == "none" else f"{group['disguise']} (as tagged)"
 
 
-def of_study(study: Summary) -> list[Table]:
+def of_study(study: Summary) -> list[ResultTable]:
     methods, groups = study["methods"], study["groups"]
 
     def paper(group: Summary) -> Cell:
@@ -138,14 +138,14 @@ def of_study(study: Summary) -> list[Table]:
         for g in groups
     ]
     return [
-        Table(
+        ResultTable(
             "five-way",
             "Five-way test (%)",
             ["Probes", "Count", *methods, "The paper, quoted"],
             five,
             f"The right person comes first among five; chance is 20%. {DHAMECHA}",
         ),
-        Table(
+        ResultTable(
             "first",
             f"First among all {study['people']:,} people",
             ["Probes", "Count", "No face found", *methods],
@@ -156,7 +156,7 @@ def of_study(study: Summary) -> list[Table]:
     ]
 
 
-def _errors(study: Summary) -> list[Table]:
+def _errors(study: Summary) -> list[ResultTable]:
     header = [
         "Probes",
         f"Default: {study['default_threshold']:.3f}",
@@ -170,14 +170,14 @@ def _errors(study: Summary) -> list[Table]:
         ]
 
     return [
-        Table(
+        ResultTable(
             "misses",
             "Right person not named, by threshold",
             header,
             rows(0),
             "With 95% intervals. A face that gets review at any score is a miss.",
         ),
-        Table(
+        ResultTable(
             "false-matches",
             "Strangers named, by threshold",
             header,

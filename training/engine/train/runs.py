@@ -1,4 +1,4 @@
-"""A whole training run: the loop, its checkpoints and the finished model."""
+"""Driving a trainer to its end, with validation and checkpoints on the way."""
 
 import time
 from collections.abc import Callable
@@ -15,45 +15,40 @@ _OVERHEAD = 0.03  # the share of the time that validating and saving may take
 def drive(
     trainer: Trainer,
     folder: Path,
-    on_step: Callable[[], None],
-    on_checkpoint: Callable[[Path], None],
+    on_step: Callable[[], None] = lambda: None,
+    on_checkpoint: Callable[[Path], None] = lambda path: None,
 ) -> None:
-    """Train to the end. Checkpoints come often at first, so that a curve soon has a shape."""
+    """Train to the end, keeping the latest checkpoint in `folder`."""
 
-    def checkpoint() -> float:
-        started = time.monotonic()
+    def checkpoint() -> None:
         trainer.validate()
         trainer.save_checkpoint(folder / CHECKPOINT)
         on_checkpoint(folder / CHECKPOINT)
-        cost, seconds = time.monotonic() - started, trainer.state.seconds
-        gap = max(_SHORTEST_GAP, seconds / 4)
-        return seconds + max(min(gap, _LONGEST_GAP), min(cost / _OVERHEAD, 2 * seconds))
 
     due = trainer.state.seconds + _SHORTEST_GAP
     for _ in trainer.steps():
         on_step()
-        if trainer.state.seconds >= due and trainer.progress < 1:
-            due = checkpoint()
+        trained = trainer.state.seconds
+        if trained >= due and trainer.progress < 1:
+            started = time.monotonic()
+            checkpoint()
+            due = trained + _gap(trained, cost=time.monotonic() - started)
     history = trainer.state.history
-    if not history or history[-1]["epoch"] != trainer.epoch:
+    if not history or history[-1].epoch != trainer.epoch:
         checkpoint()
 
 
+def _gap(trained: float, cost: float) -> float:
+    """Return the seconds until the next checkpoint: few at first, so that a curve soon shows."""
+    wanted = min(max(_SHORTEST_GAP, trained / 4), _LONGEST_GAP)
+    affordable = min(cost / _OVERHEAD, 2 * trained)
+    return max(wanted, affordable)
+
+
 def status(trainer: Trainer) -> str:
+    """Describe a run's epoch, speed and remaining time in a line."""
     minutes, seconds = divmod(round(trainer.seconds_left), 60)
     return (
         f"Epoch {trainer.epoch:.1f}, {trainer.images_per_second:.0f} images a second, "
         f"{minutes}:{seconds:02} left"
-    )
-
-
-def log_line(row: dict[str, float | None]) -> str:
-    parts = {
-        "epoch": "epoch {:6.1f}",
-        "loss": "loss {:7.3f}",
-        "nme": "validation NME {:5.2f}",
-        "within_5": "within 5: {:4.1f}%",
-    }
-    return "  ".join(
-        form.format(row[name]) for name, form in parts.items() if row[name] is not None
     )
