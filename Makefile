@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+CSS := $(BIN)/css-beautify --indent-size=2 --end-with-newline --space-around-combinator
+JS := $(BIN)/js-beautify --indent-size=2 --end-with-newline --brace-style=collapse,preserve-inline
 
-.PHONY: run install test test-all lint
+.PHONY: run install test test-all lint format
 
 run: install
 	@exec $(BIN)/dfi serve $(ARGS)
@@ -18,8 +20,18 @@ test-all: test
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djlint templates --check
+	for file in static/*.css; do $(CSS) $$file | diff -u $$file - || exit 1; done
+	for file in static/*.js; do $(JS) $$file | diff -u $$file - || exit 1; done
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	$(CSS) --replace static/*.css
+	$(JS) --replace static/*.js
+	$(BIN)/djlint templates --reformat --quiet || $(BIN)/djlint templates --check
 
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing into .venv. The first time takes a few minutes."

@@ -1,54 +1,42 @@
 """Every setting. Those that come from the environment are listed in docs/settings.md."""
 
-import os
 import re
 from datetime import timedelta
-from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
-import environ
+import dj_database_url
 from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
+from dfi_web import environment
 from dfi_web.common import datadir
-
-
-def _setting(name: str, default: str = "", pattern: str = ".*", wanted: str = "") -> str:
-    value = os.environ.get(name) or default
-    if value != default and not re.fullmatch(pattern, value):
-        raise ImproperlyConfigured(f"{name} must be {wanted}.")
-    return value
-
-
-def _path(name: str) -> Path | None:
-    return Path(value).expanduser().resolve() if (value := _setting(name)) else None
-
-
-def _needs(module: str, setting: str) -> None:
-    if not find_spec(module):
-        raise ImproperlyConfigured(f'{setting} needs more packages: pip install ".[cluster]"')
-
 
 # A checkout has templates/ and static/ at its top. The wheel has them inside this package.
 _PACKAGE = Path(__file__).parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 DATA_DIR = datadir.path()
-MODEL_DIR = _path("DFI_MODEL_DIR")
-RECOGNISER = _path("DFI_RECOGNISER")
-DEVICE = _setting("DFI_DEVICE", "auto", r"cpu|cuda(:\d+)?", "auto, cpu or cuda")
-PROBE_DAYS = int(_setting("DFI_PROBE_DAYS", "30", r"[1-9]\d{0,4}", "a number of days"))
-PUBLIC_URL = _setting("DFI_URL", "", r"https?://[^/\s]+/?", "like https://dfi.example.org").rstrip(
-    "/"
+MODEL_DIR = environment.path("DFI_MODEL_DIR")
+RECOGNISER = environment.path("DFI_RECOGNISER")
+DEVICE = environment.text(
+    "DFI_DEVICE", "auto", pattern=r"cpu|cuda(:\d+)?", expected="auto, cpu or cuda"
 )
+PROBE_DAYS = int(
+    environment.text("DFI_PROBE_DAYS", "30", pattern=r"[1-9]\d{0,4}", expected="a number of days")
+)
+PUBLIC_URL = environment.text(
+    "DFI_URL", pattern=r"https?://[^/\s]+/?", expected="like https://dfi.example.org"
+).rstrip("/")
 MAX_REQUEST_BYTES = 4 * 2**30
-REQUESTS_A_MINUTE = _setting("DFI_REQUESTS_A_MINUTE", "6000", r"[1-9]\d{0,5}", "a whole number")
+REQUESTS_A_MINUTE = environment.text(
+    "DFI_REQUESTS_A_MINUTE", "6000", pattern=r"[1-9]\d{0,5}", expected="a whole number"
+)
 
 DEBUG = False
-SECRET_KEY = (
-    _setting("DFI_SECRET_KEY", "", ".{50,}", "50 characters or more") or datadir.secret_key()
-)
+_given_key = environment.text("DFI_SECRET_KEY", pattern=".{50,}", expected="50 characters or more")
+SECRET_KEY = _given_key or datadir.secret_key()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(re.sub(r":\d+$", "", urlsplit(PUBLIC_URL).netloc))
@@ -59,7 +47,6 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
-    "dfi_web",
     "dfi_web.jobs",
     "dfi_web.ops",
     "accounts",
@@ -112,6 +99,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],
+            "libraries": {"navigation": "dfi_web.navigation"},
         },
     }
 ]
@@ -119,40 +107,57 @@ FORM_RENDERER = "dfi_web.common.forms.Renderer"
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"  # names stay out of tables
 USE_I18N = False
 LANGUAGE_CODE = "en-gb"
-TIME_ZONE = _setting("DFI_TIME_ZONE", "UTC", r"[\w/+-]+", "like Europe/London")
+TIME_ZONE = environment.text(
+    "DFI_TIME_ZONE", "UTC", pattern=r"[\w/+-]+", expected="like Europe/London"
+)
 DATE_FORMAT = "j M Y"
 DATETIME_FORMAT = "j M Y, H:i"
 
-DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "dfi.sqlite3"}}
-if _url := _setting("DFI_DATABASE_URL", "", "postgres(ql)?://.+", "a postgres:// URL"):
-    _needs("psycopg", "DFI_DATABASE_URL")
-    DATABASES["default"] = environ.Env.db_url_config(_url)
-DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
-if "sqlite" in str(DATABASES["default"]["ENGINE"]):
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+_database_url = environment.text(
+    "DFI_DATABASE_URL", pattern="postgres(ql)?://.+", expected="a postgres:// URL"
+)
+if _database_url:
+    environment.require_cluster_extra("psycopg", "DFI_DATABASE_URL")
+    try:
+        _database = dict(dj_database_url.parse(_database_url))
+    except dj_database_url.ParseError:
+        raise ImproperlyConfigured(
+            "DFI_DATABASE_URL must be a postgres:// URL, with its password percent-encoded."
+        ) from None
+else:
+    _database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "dfi.sqlite3",
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+        },
     }
+DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = DATA_DIR / "files"
-if _url := _setting(
-    "DFI_STORAGE", "", r"s3://[\w.-]+(/.*)?|/.+", "a full path, or s3://bucket/prefix"
-):
-    if not _setting("DFI_SECRET_KEY"):
-        raise ImproperlyConfigured("DFI_STORAGE needs one DFI_SECRET_KEY for all machines.")
-    if (_parts := urlsplit(_url)).scheme == "s3":
-        _needs("storages", "DFI_STORAGE")
-        _bucket = {"bucket_name": _parts.netloc, "location": _parts.path.strip("/")}
-        STORAGES = global_settings.STORAGES | {
-            "default": {
-                "BACKEND": "storages.backends.s3.S3Storage",
-                "OPTIONS": {**_bucket, "max_memory_size": 2**24, "use_threads": False},
-            }
-        }
-    else:
-        MEDIA_ROOT = Path(_url)
+_storage = environment.text(
+    "DFI_STORAGE", pattern=r"s3://[\w.-]+(/.*)?|/.+", expected="a full path, or s3://bucket/prefix"
+)
+if _storage and not _given_key:
+    raise ImproperlyConfigured("DFI_STORAGE needs one DFI_SECRET_KEY for all machines.")
+STORAGES: dict[str, dict[str, Any]] = dict(global_settings.STORAGES)
+if _storage.startswith("s3:"):
+    environment.require_cluster_extra("storages", "DFI_STORAGE")
+    _bucket = urlsplit(_storage)
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": _bucket.netloc,
+            "location": _bucket.path.strip("/"),
+            "max_memory_size": 2**24,
+            "use_threads": False,
+        },
+    }
+elif _storage:
+    MEDIA_ROOT = Path(_storage)
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
@@ -223,11 +228,11 @@ SPECTACULAR_SETTINGS = {
     },
 }
 
-CELERY_BROKER_URL = _setting(
+CELERY_BROKER_URL = environment.text(
     "DFI_BROKER_URL",
     f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}",
-    "rediss?://.+",
-    "a redis:// URL",
+    pattern="rediss?://.+",
+    expected="a redis:// URL",
 )
 if CELERY_BROKER_URL.startswith("redis"):
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 3, "socket_timeout": 10}

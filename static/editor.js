@@ -6,7 +6,12 @@ const canvas = document.getElementById("canvas");
 const status = document.getElementById("saved");
 const control = (name) => document.querySelector(`[data-do="${name}"]`);
 const NOSE = 10;
-const colour = (n) => (n < NOSE ? "#00ffff" : n === NOSE ? "#ffff00" : "#00ff00");
+
+// The points around the eyes come before the nose, and those of the lips after it.
+function colour(n) {
+  if (n < NOSE) return "#00ffff";
+  return n === NOSE ? "#ffff00" : "#00ff00";
+}
 
 let face = { points: start.points, hidden: start.hidden, absent: start.absent };
 let chosen = 0;
@@ -30,19 +35,34 @@ const rows = start.names.map((name, n) => {
 
 const unitsPerPixel = () => view.side / Math.min(canvas.clientWidth, canvas.clientHeight);
 
+function drawPoint(n) {
+  const [x, y] = face.points[n];
+  let look = "seen";
+  let note = "";
+  if (face.absent[n]) {
+    look = note = "absent";
+  } else if (face.hidden[n]) {
+    look = "covered";
+    note = "hidden";
+  }
+  const attributes = { cx: x, cy: y, r: 5 * unitsPerPixel(), fill: colour(n), stroke: colour(n) };
+  for (const [name, value] of Object.entries(attributes)) circles[n].setAttribute(name, value);
+  circles[n].setAttribute("class", n === chosen ? `${look} chosen` : look);
+  rows[n].ariaPressed = n === chosen;
+  rows[n].lastChild.textContent = note;
+}
+
 function draw() {
-  canvas.setAttribute("viewBox", `${view.x - view.side / 2} ${view.y - view.side / 2} ${view.side} ${view.side}`);
-  const rays = face.points.filter((_, n) => !face.absent[n] && !face.absent[NOSE]);
-  canvas.querySelector(".rays").setAttribute("d", rays.map((to) => `M${face.points[NOSE]}L${to}`).join(""));
-  face.points.forEach(([x, y], n) => {
-    const look = face.absent[n] ? "absent" : face.hidden[n] ? "covered" : "seen";
-    const attributes = { cx: x, cy: y, r: 5 * unitsPerPixel(), fill: colour(n), stroke: colour(n) };
-    for (const [name, value] of Object.entries(attributes)) circles[n].setAttribute(name, value);
-    circles[n].setAttribute("class", n === chosen ? `${look} chosen` : look);
-    rows[n].ariaPressed = n === chosen;
-    rows[n].lastChild.textContent = face.absent[n] ? "absent" : face.hidden[n] ? "hidden" : "";
-  });
-  for (const flag of ["hidden", "absent"]) control(flag)?.setAttribute("aria-pressed", face[flag][chosen]);
+  const left = view.x - view.side / 2;
+  const top = view.y - view.side / 2;
+  canvas.setAttribute("viewBox", `${left} ${top} ${view.side} ${view.side}`);
+  const ends = face.points.filter((_, n) => !face.absent[n] && !face.absent[NOSE]);
+  const rays = ends.map((end) => `M${face.points[NOSE]}L${end}`);
+  canvas.querySelector(".rays").setAttribute("d", rays.join(""));
+  for (const n of face.points.keys()) drawPoint(n);
+  for (const flag of ["hidden", "absent"]) {
+    control(flag)?.setAttribute("aria-pressed", face[flag][chosen]);
+  }
   control("undo").disabled = !past.length;
   control("redo").disabled = !future.length;
 }
@@ -74,18 +94,23 @@ let timer;
 async function send() {
   if (!unsaved) return true;
   unsaved = false;
-  let problem = "The server cannot be reached.";
+  const csrf = JSON.parse(document.body.getAttribute("hx-headers"));
+  const points = face.points.map((point, n) => (face.absent[n] ? null : point));
+  let problem;
   try {
     const response = await fetch(start.saveUrl, {
       method: "POST",
       keepalive: true,
-      headers: { "Content-Type": "application/json", ...JSON.parse(document.body.getAttribute("hx-headers")) },
-      body: JSON.stringify({ points: face.points.map((p, n) => (face.absent[n] ? null : p)), hidden: face.hidden }),
+      headers: { "Content-Type": "application/json", ...csrf },
+      body: JSON.stringify({ points, hidden: face.hidden }),
     });
     problem = response.ok ? "" : (await response.json()).error.message;
-  } catch {}
+  } catch {
+    problem = "The server cannot be reached.";
+  }
   unsaved ||= Boolean(problem);
-  status.textContent = problem ? `Not saved. ${problem}` : unsaved ? "Saving…" : "Saved";
+  const progress = unsaved ? "Saving…" : "Saved";
+  status.textContent = problem ? `Not saved. ${problem}` : progress;
   status.classList.toggle("failed", Boolean(problem));
   if (!problem) document.querySelector("[data-until-saved]")?.remove();
   return !problem;
@@ -101,13 +126,17 @@ function changed() {
   timer = setTimeout(save, 400);
 }
 
-function edit(change) {
-  past.push(structuredClone(face));
-  future.length = 0;
+// A drag, or a key held down, continues one edit and so is one step to undo.
+function edit(change, { continuing = false } = {}) {
+  if (!continuing) {
+    past.push(structuredClone(face));
+    future.length = 0;
+  }
   change();
   changed();
 }
 
+// Undo or redo: the present state goes onto one stack, and the top of the other takes its place.
 function travel(from, to) {
   if (!from.length) return;
   to.push(face);
@@ -122,7 +151,16 @@ async function leave(link) {
 
 // Input
 
-const toggle = (flag) => control(flag) && edit(() => (face[flag][chosen] = !face[flag][chosen]));
+function toggle(flag) {
+  if (!control(flag)) return; // not every page offers both flags
+  edit(() => (face[flag][chosen] = !face[flag][chosen]));
+}
+
+function nudge(direction, pixels) {
+  const step = pixels * unitsPerPixel();
+  face.points[chosen] = face.points[chosen].map((value, axis) => value + step * direction[axis]);
+}
+
 const follow = (selector) => document.querySelector(selector)?.click();
 const actions = {
   hidden: () => toggle("hidden"),
@@ -134,22 +172,31 @@ const actions = {
   fit,
 };
 const keys = {
-  h: actions.hidden, x: actions.absent, z: actions.undo, y: actions.redo,
-  "+": actions.in, "=": actions.in, "-": actions.out, 0: fit,
-  ",": () => choose(chosen - 1), ".": () => choose(chosen + 1),
-  n: () => follow("[rel=next]"), p: () => follow("[rel=prev]"), c: () => follow("[data-confirm]"),
+  h: actions.hidden,
+  x: actions.absent,
+  z: actions.undo,
+  y: actions.redo,
+  "+": actions.in,
+  "=": actions.in,
+  "-": actions.out,
+  0: fit,
+  ",": () => choose(chosen - 1),
+  ".": () => choose(chosen + 1),
+  n: () => follow("[rel=next]"),
+  p: () => follow("[rel=prev]"),
+  c: () => follow("[data-confirm]"),
 };
 const arrows = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   const withControl = event.ctrlKey || event.metaKey;
-  if (event.target.matches("input, select, textarea") || event.altKey || (withControl && !"zy".includes(key))) return;
+  const isTyping = event.target.matches("input, select, textarea");
+  const isBrowserShortcut = event.altKey || (withControl && !"zy".includes(key));
+  if (isTyping || isBrowserShortcut) return;
   if (arrows[key]) {
-    const step = unitsPerPixel() * (event.shiftKey ? 10 : 1);
-    const nudge = () => (face.points[chosen] = face.points[chosen].map((v, axis) => v + step * arrows[key][axis]));
-    if (event.repeat) (nudge(), changed()); // holding a key is one step to undo
-    else edit(nudge);
+    const pixels = event.shiftKey ? 10 : 1;
+    edit(() => nudge(arrows[key], pixels), { continuing: event.repeat });
   } else if (keys[key]) {
     keys[key === "z" && event.shiftKey ? "y" : key]();
   } else {
@@ -161,7 +208,10 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-leave]");
-  if (link) (event.preventDefault(), leave(link));
+  if (link) {
+    event.preventDefault();
+    leave(link);
+  }
   actions[event.target.dataset.do]?.();
   draw();
 });
@@ -173,7 +223,9 @@ function inPhoto({ clientX, clientY }) {
 
 canvas.addEventListener("pointerdown", (down) => {
   const [x, y] = inPhoto(down);
-  const distances = face.points.map(([px, py], n) => (face.absent[n] ? Infinity : Math.hypot(px - x, py - y)));
+  const distances = face.points.map(([px, py], n) => {
+    return face.absent[n] ? Infinity : Math.hypot(px - x, py - y);
+  });
   const nearest = distances.indexOf(Math.min(...distances));
   const grabbed = distances[nearest] < (down.pointerType === "touch" ? 24 : 12) * unitsPerPixel();
   const [fromX, fromY] = face.points[nearest];
@@ -183,9 +235,11 @@ canvas.addEventListener("pointerdown", (down) => {
   canvas.onpointermove = (event) => {
     const [nowX, nowY] = inPhoto(event);
     const move = () => (face.points[nearest] = [fromX + nowX - x, fromY + nowY - y]);
-    if (!grabbed) view = { ...view, x: view.x + x - nowX, y: view.y + y - nowY };
-    else if (moved) (move(), changed());
-    else edit(move);
+    if (grabbed) {
+      edit(move, { continuing: moved });
+    } else {
+      view = { ...view, x: view.x + x - nowX, y: view.y + y - nowY };
+    }
     moved = true;
     draw();
   };
@@ -199,6 +253,10 @@ canvas.addEventListener("wheel", (event) => {
 }, { passive: false });
 
 addEventListener("resize", draw);
-addEventListener("beforeunload", (event) => unsaved && (save(), event.preventDefault()));
+addEventListener("beforeunload", (event) => {
+  if (!unsaved) return;
+  save();
+  event.preventDefault();
+});
 fit();
 draw();

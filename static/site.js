@@ -13,13 +13,15 @@ function show(zone) {
     return image;
   });
   zone.querySelector(".previews").replaceChildren(...previews);
-  zone.querySelector(".prompt").textContent = files.length === 1 ? files[0].name : `${files.length} files`;
+  const summary = files.length === 1 ? files[0].name : `${files.length} files`;
+  zone.querySelector(".prompt").textContent = summary;
 }
 
 function add(zone, files) {
   const input = zone.querySelector("input");
   const all = new DataTransfer();
-  for (const file of input.multiple ? [...input.files, ...files] : [files[0]]) all.items.add(file);
+  const kept = input.multiple ? [...input.files, ...files] : [files[0]];
+  for (const file of kept) all.items.add(file);
   input.files = all.files;
   show(zone);
 }
@@ -34,7 +36,11 @@ async function takePhoto(zone) {
   }
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
   const video = make("video", { srcObject: stream, autoplay: true, playsInline: true });
-  const shoot = make("button", { textContent: "Use this shot", className: "primary", disabled: true });
+  const shoot = make("button", {
+    textContent: "Use this shot",
+    className: "primary",
+    disabled: true,
+  });
   const cancel = make("button", { textContent: "Cancel" });
   const dialog = make("dialog", { ariaLabel: "Camera" });
   dialog.append(video, shoot, " ", cancel);
@@ -46,7 +52,8 @@ async function takePhoto(zone) {
   shoot.onclick = () => {
     const canvas = make("canvas", { width: video.videoWidth, height: video.videoHeight });
     canvas.getContext("2d").drawImage(video, 0, 0);
-    canvas.toBlob((blob) => add(zone, [new File([blob], "camera.jpg", { type: blob.type })]), "image/jpeg", 0.95);
+    const keep = (blob) => add(zone, [new File([blob], "camera.jpg", { type: blob.type })]);
+    canvas.toBlob(keep, "image/jpeg", 0.95);
     dialog.close();
   };
   dialog.onclose = () => {
@@ -62,7 +69,9 @@ for (const zone of zones) {
   const camera = zone.querySelector(".camera");
   zone.addEventListener("change", () => show(zone));
   target.addEventListener("dragenter", () => target.classList.add("over"));
-  for (const end of ["dragleave", "drop"]) target.addEventListener(end, () => target.classList.remove("over"));
+  for (const end of ["dragleave", "drop"]) {
+    target.addEventListener(end, () => target.classList.remove("over"));
+  }
   camera.hidden = !navigator.mediaDevices; // browsers offer it on https and on localhost only
   camera.addEventListener("click", () => takePhoto(zone));
 }
@@ -76,6 +85,10 @@ document.addEventListener("paste", ({ clipboardData }) => {
 document.addEventListener("submit", ({ target, submitter }) => {
   if (target.enctype !== "multipart/form-data" || !submitter) return;
   const label = submitter.textContent;
-  Object.assign(submitter, { disabled: true, textContent: "Sending…" });
-  addEventListener("pageshow", () => Object.assign(submitter, { disabled: false, textContent: label }));
+  submitter.disabled = true;
+  submitter.textContent = "Sending…";
+  addEventListener("pageshow", () => {
+    submitter.disabled = false;
+    submitter.textContent = label;
+  });
 });

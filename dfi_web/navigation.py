@@ -1,0 +1,48 @@
+"""The main menu: its sections, who sees each, and which pages belong to it."""
+
+from dataclasses import dataclass
+
+from django import template
+from django.http import HttpRequest
+from django.urls import reverse
+
+from accounts.access import actor
+from accounts.models import Role
+
+register = template.Library()
+
+
+@dataclass(frozen=True)
+class Section:
+    label: str
+    url_name: str
+    role: Role
+    route_roots: tuple[str, ...]  # the first segment of its pages' routes
+
+
+@dataclass(frozen=True)
+class Link:
+    label: str
+    url: str
+    is_current: bool
+
+
+SECTIONS = (
+    Section("Identify", "home", Role.OPERATOR, ("", "compare")),
+    Section("History", "searches", Role.VIEWER, ("searches", "candidates")),
+    Section("Subjects", "subjects", Role.VIEWER, ("subjects", "galleries", "photos")),
+    Section("Training", "datasets", Role.TRAINER, ("training",)),
+    Section("Admin", "users", Role.ADMINISTRATOR, ("users", "audit", "workers")),
+)
+
+
+@register.simple_tag
+def main_menu(request: HttpRequest) -> list[Link]:
+    """List the sections that the user may open, and mark the one that holds this page."""
+    match = request.resolver_match
+    route_root = match.route.partition("/")[0] if match else None
+    return [
+        Link(section.label, reverse(section.url_name), route_root in section.route_roots)
+        for section in SECTIONS
+        if actor(request).has_role(section.role)
+    ]
