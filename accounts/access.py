@@ -14,11 +14,13 @@ View = Callable[..., HttpResponseBase]
 
 
 def actor(request: Any) -> User:
-    """The user of a request that has passed the login check."""
+    """Return the user of a request that has passed the login check."""
     return cast(User, request.user)
 
 
 def requires(role: Role) -> Callable[[View], View]:
+    """Refuse a page to users below this role."""
+
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
@@ -31,7 +33,7 @@ def requires(role: Role) -> Callable[[View], View]:
 
 
 class HasRole(BasePermission):
-    """A view names its `read_role` and `write_role`; unnamed, only administrators may write."""
+    """Checks a view's `read_role` (by default viewer) and `write_role` (administrator)."""
 
     def has_permission(self, request: Any, view: Any) -> bool:
         if not request.user.is_authenticated:

@@ -1,3 +1,5 @@
+"""Users, passwords, tokens and the audit trail in the API."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -40,12 +42,10 @@ class UserViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, viewsets.Rea
         )
 
     def perform_update(self, serializer: Any) -> None:
-        if serializer.validated_data.pop("username", None) not in {
-            None,
-            serializer.instance.username,
-        }:
+        other, changes = serializer.instance, serializer.validated_data
+        if changes.pop("username", other.username) != other.username:
             raise serializers.ValidationError({"username": "A user cannot be renamed."})
-        services.change_user(actor(self.request), serializer.instance, **serializer.validated_data)
+        services.change_user(actor(self.request), other, **changes)
 
 
 class PasswordSerializer(serializers.Serializer):
@@ -89,7 +89,12 @@ class TokenViewSet(
 
     def perform_create(self, serializer: Any) -> None:
         token, secret = services.create_token(actor(self.request), **serializer.validated_data)
-        serializer.instance = {**vars(token), "token": secret}
+        serializer.instance = {
+            "id": token.pk,
+            "name": token.name,
+            "created": token.created,
+            "token": secret,
+        }
 
     def perform_destroy(self, instance: Token) -> None:
         services.revoke_token(actor(self.request), instance)

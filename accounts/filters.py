@@ -1,3 +1,5 @@
+"""Filters of the audit trail, for its page and the API."""
+
 import django_filters
 
 from accounts.models import Action

@@ -1,3 +1,5 @@
+"""Forms for users, passwords and tokens."""
+
 from typing import Any
 
 from django import forms

@@ -1,3 +1,5 @@
+"""Users and their roles, API tokens, and the lines of the audit trail."""
+
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.exceptions import PermissionDenied
@@ -5,7 +7,7 @@ from django.db import models
 
 
 class Role(models.TextChoices):
-    """Each may do all that the ones above it in this list may."""
+    """The roles, lowest first. Each may do all that the lower ones may."""
 
     VIEWER = "viewer"
     OPERATOR = "operator"
@@ -28,9 +30,11 @@ class User(AbstractBaseUser):
         ordering = ["username"]
 
     def has_role(self, role: str) -> bool:
+        """Say whether this user is active and has this role or a higher one."""
         return self.is_active and Role.values.index(self.role) >= Role.values.index(role)
 
     def require(self, role: str) -> None:
+        """Raise `PermissionDenied` unless this user has the role."""
         if not self.has_role(role):
             raise PermissionDenied(
                 f"This needs the {role} role. An administrator can give it to you."

@@ -15,13 +15,14 @@ _SETUP_SECONDS = 24 * 3600
 
 
 def setup_path() -> str:
-    """The link that creates the first administrator; nothing once there is a user."""
+    """Return the link that creates the first administrator, or nothing once there is a user."""
     if User.objects.exists():
         return ""
     return reverse("setup", args=[signing.dumps(0, salt=_SETUP_SALT)])
 
 
 def check_setup(token: str) -> None:
+    """Refuse a setup link that is forged, too old or already used."""
     if User.objects.exists():
         raise PermissionDenied("This link has been used. Log in instead.")
     try:
@@ -52,9 +53,11 @@ def change_user(
     is_active: bool | None = None,
     password: str = "",
 ) -> User:
+    """Change what is given of `other`, unless that leaves the site without an administrator."""
     user.require(Role.ADMINISTRATOR)
     other.role = role or other.role
-    other.is_active = other.is_active if is_active is None else is_active
+    if is_active is not None:
+        other.is_active = is_active
     others = User.objects.filter(role=Role.ADMINISTRATOR, is_active=True).exclude(pk=other.pk)
     if not other.is_administrator and not others.select_for_update():
         raise ValidationError("The site needs one active administrator.")
@@ -68,6 +71,7 @@ def change_password(user: User, old_password: str, password: str) -> User:
 
 
 def _save(by: User | None, user: User, password: str) -> User:
+    """Validate and save a user, with a new password if one is given, and audit the change."""
     if password or not user.pk:
         try:
             validate_password(password, user)
@@ -83,7 +87,7 @@ def _save(by: User | None, user: User, password: str) -> User:
 
 @transaction.atomic
 def create_token(user: User, name: str) -> tuple[Token, str]:
-    """The token and its secret, which is not stored and cannot be shown again."""
+    """Create a token. Its secret is returned with it, and is not stored."""
     hashed, secret = AuthToken.objects.create(user)
     token = Token.objects.create(secret=hashed, user=user, name=name)
     audit.record(user, Action.ADMINISTERED, f"token {token.pk} created")

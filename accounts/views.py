@@ -1,3 +1,5 @@
+"""Pages for logging in, one's own account, users and the audit trail."""
+
 from typing import Any
 
 from django.contrib import messages
@@ -46,11 +48,13 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def account(request: HttpRequest) -> HttpResponse:
-    user, template = actor(request), "accounts/account.html"
+    user = actor(request)
+    template = "accounts/account.html"
     tokens = user.tokens.all()
 
     def create(name: str) -> HttpResponse:
-        secret, form = services.create_token(user, name)[1], forms.TokenForm(label_suffix="")
+        _, secret = services.create_token(user, name)
+        form = forms.TokenForm(label_suffix="")
         return render(request, template, {"tokens": tokens, "form": form, "secret": secret})
 
     return form_page(request, forms.TokenForm, create, template=template, tokens=tokens)
@@ -58,9 +62,8 @@ def account(request: HttpRequest) -> HttpResponse:
 
 def password(request: HttpRequest) -> HttpResponse:
     def change(old_password: str, password: str, again: None) -> str:
-        update_session_auth_hash(
-            request, services.change_password(actor(request), old_password, password)
-        )
+        user = services.change_password(actor(request), old_password, password)
+        update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed.")
         return "account"
 

@@ -31,6 +31,7 @@ DFI = [sys.executable, "-m", "dfi_web"]
 
 
 def seconds(work: Callable[[], object]) -> float:
+    """Time one call of `work`."""
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
@@ -42,12 +43,9 @@ def until(condition: Callable[[], object]) -> None:
 
 
 class Site:
+    """`dfi serve` in a process of its own, with an administrator's token and session."""
+
     def __init__(self, **settings: str) -> None:
-        from django.test import Client
-
-        from accounts import services
-        from accounts.models import Role, User
-
         started = time.perf_counter()
         self._process = subprocess.Popen(
             [*DFI, "serve", "--port", "0"],
@@ -59,13 +57,22 @@ class Site:
         self.url = re.findall(r"http://[\d.:]+", self._process.stdout.readline())[0]
         requests.get(f"{self.url}/login/").raise_for_status()
         self.serving_after = time.perf_counter() - started
-        user = User.objects.get_or_create(username="benchmark", role=Role.ADMINISTRATOR)[0]
+        self._thread = threading.local()
+        self._log_in()
+        until(lambda: len(self.call("workers/")["workers"]) == 3)
+        self.ready_after = time.perf_counter() - started
+
+    def _log_in(self) -> None:
+        from django.test import Client
+
+        from accounts import services
+        from accounts.models import Role, User
+
+        user, _ = User.objects.get_or_create(username="benchmark", role=Role.ADMINISTRATOR)
         browser = Client()
         browser.force_login(user, "django.contrib.auth.backends.ModelBackend")
         self._cookies = {"dfi_session": browser.cookies["dfi_session"].value, "csrftoken": "a" * 32}
-        self._token, self._own = services.create_token(user, "benchmark")[1], threading.local()
-        until(lambda: len(self.call("workers/")["workers"]) == 3)
-        self.ready_after = time.perf_counter() - started
+        _, self._token = services.create_token(user, "benchmark")
 
     def __enter__(self) -> "Site":
         return self
@@ -75,20 +82,23 @@ class Site:
         self._process.communicate()
 
     def _send(self, path: str, files: Any, fields: Any, **options: Any) -> requests.Response:
-        session = vars(self._own).setdefault("session", requests.Session())
-        session.trust_env = False
+        if not hasattr(self._thread, "session"):  # each client keeps a connection of its own
+            self._thread.session = requests.Session()
+            self._thread.session.trust_env = False
         method = "POST" if files or fields else "GET"
-        answer: requests.Response = session.request(
+        answer: requests.Response = self._thread.session.request(
             method, self.url + path, data=fields, files=files, **options
         )
         answer.raise_for_status()
         return answer
 
     def call(self, path: str, files: Any = None, **fields: Any) -> Any:
+        """Call the API: a POST if there are files or fields, else a GET."""
         headers = {"Authorization": f"Bearer {self._token}"}
         return self._send(f"/api/v1/{path}", files, fields, headers=headers).json()
 
     def page(self, path: str, files: Any = None, **fields: Any) -> str:
+        """Fetch a page, or send its form, as a logged-in browser does."""
         headers = {"X-CSRFToken": self._cookies["csrftoken"]}
         return self._send(path, files, fields, headers=headers, cookies=self._cookies).text
 
@@ -101,6 +111,10 @@ class Site:
         until(lambda: self.call(f"jobs/{job['id']}/")["ended"])
 
     def worker_megabytes(self) -> float:
+        """Read the search worker's resident memory. This needs Linux."""
         workers = self.call("workers/")["workers"]
-        pid = next(one["name"] for one in workers if one["queue"] == "search").rpartition(":")[2]
-        return int(re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1000
+        name = next(worker["name"] for worker in workers if worker["queue"] == "search")
+        _, pid = name.rsplit(":", 1)
+        status = Path(f"/proc/{pid}/status").read_text()
+        (kilobytes,) = re.findall(r"VmRSS:\s+(\d+)", status)
+        return int(kilobytes) / 1000

@@ -32,13 +32,15 @@ def _zipped(paths: Iterable[Path], root: Path) -> dict[str, tuple[str, bytes]]:
     return {"archive": ("photos.zip", buffer.getvalue())}
 
 
-def _median(work: Callable[[Path], object], paths: list[Path]) -> float:
+def _median_ms(work: Callable[[Path], object], paths: list[Path]) -> float:
     return 1000 * median(seconds(partial(work, path)) for path in paths)
 
 
 class Benchmark:
     def __init__(self, data: Path) -> None:
-        self.data, self.photos, self.command = data, small_portraits(data), Identifier(data)
+        self.data = data
+        self.photos = small_portraits(data)
+        self.command = Identifier(data)
         with Site() as site:
             self._import(site, sorted(data.glob("london/people/*/neutral.jpg"))[:10])
 
@@ -55,7 +57,8 @@ class Benchmark:
         yield f"Import, a photo: {ours:.0f} ms; peer's bare loop {peer:.0f} ms; {ours / peer:.2f}"
 
     def _calls(self, site: Site) -> Lines:
-        own, call = (_median(work, self.photos[:60]) for work in (self.command.one, site.identify))
+        own = _median_ms(self.command.one, self.photos[:60])
+        call = _median_ms(site.identify, self.photos[:60])
         yield f"One API call: {call:.0f} ms, {call - own:.0f} above the pipeline's {own:.0f}"
         with ThreadPoolExecutor(16) as pool:
             crowded = milliseconds(lambda some: list(pool.map(site.identify, some)), self.photos)
@@ -67,7 +70,7 @@ class Benchmark:
             shown = site.page("/", {"photos": path.read_bytes()}, method="appearance")
             assert "Star-net" in shown
 
-        return _median(upload, self.photos[:30])
+        return _median_ms(upload, self.photos[:30])
 
     def searching(self) -> Lines:
         yield f"dfi --help: {seconds(lambda: subprocess.check_output([*DFI, '--help'])):.2f} s"
@@ -88,7 +91,7 @@ class Benchmark:
                 server.terminate()
 
     def training(self) -> Lines:
-        """One recipe for half a minute, from the site and from the command."""
+        """Train by one recipe for half a minute, from the site and from the command."""
         folder = Path(self.data, "300w/train")
         paths = sorted(folder.iterdir())[:400]
         with Site() as site:
@@ -98,7 +101,8 @@ class Benchmark:
                 fields = {"recipe": "fine-tune", "start_from": 1, "minutes": 0.5}
                 return f"runs/{site.call('runs/', dataset=dataset, **fields)['id']}/"
 
-            site.finish(site.call(run := launch())["job"])
+            run = launch()
+            site.finish(site.call(run)["job"])
             rate = site.call(run)["status"]["images_per_second"]
             yield f"From the page: {rate:.0f} images a second"
             run = launch()
@@ -123,10 +127,10 @@ class Benchmark:
         from benchmarks import crowd
 
         with Site() as site:
-            few = _median(site.identify, self.photos[:60])
+            few = _median_ms(site.identify, self.photos[:60])
         crowd.add(100_000)
         with Site() as site:
-            many = _median(site.identify, self.photos[:60])
+            many = _median_ms(site.identify, self.photos[:60])
             yield f"100,000 subjects: ready after {site.ready_after:.0f} s"
             yield f"An API call: {many:.0f} ms, {many - few:.0f} more than without them"
             photo = sorted(self.data.glob("london/people/*/neutral.jpg"))[-1]

@@ -1,3 +1,5 @@
+"""Every route: the API under /api/v1/, the probes of health, and each app's pages."""
+
 from csp.decorators import csp_update
 from django.contrib.auth.decorators import login_required
 from django.urls import include, path
@@ -19,17 +21,14 @@ for app in (accounts.urls, identification.urls, training.urls):
 _reference = SpectacularSwaggerSplitView.as_view(
     url_name="api:schema", template_name="reference.html"
 )
+_allow_inline_styles = csp_update({"style-src": ["'self'", "'unsafe-inline'"]})  # Swagger UI's
 api = [
     *router.urls,
     *accounts.urls.endpoints,
     *identification.urls.endpoints,
     path("workers/", health.Workers.as_view(), name="workers"),
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
-    path(
-        "",
-        login_required(csp_update({"style-src": ["'self'", "'unsafe-inline'"]})(_reference)),
-        name="reference",
-    ),
+    path("", login_required(_allow_inline_styles(_reference)), name="reference"),
 ]
 urlpatterns = [
     path("api/v1/", include((api, "api"))),

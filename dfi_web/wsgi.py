@@ -1,4 +1,4 @@
-"""For a WSGI server of your own; `dfi serve` brings one."""
+"""The WSGI application, for a server of your own. `dfi serve` brings one."""
 
 import os
 

@@ -12,17 +12,19 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def valid(shape: Any, request: Request) -> dict[str, Any]:
+    """Validate the request's body with the serializer `shape`, and return its fields."""
     serializer = shape(data=request.data)
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)
 
 
 def job_schema(request: Any, response: Any) -> Callable[[Method], Method]:
-    """For a call that answers directly, or with 202 and a job to poll."""
+    """Describe a call that answers directly, or with 202 and a job to poll."""
     return extend_schema(request=request, responses={200: response, 202: response})
 
 
 def file_schema(content_type: str, **kwargs: Any) -> Callable[[Method], Method]:
+    """Describe a call that answers with a file."""
     return extend_schema(responses={(200, content_type): OpenApiTypes.BINARY}, **kwargs)
 
 

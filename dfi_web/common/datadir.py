@@ -1,5 +1,6 @@
 """The folder that holds the database, the photos and the secret key."""
 
+import atexit
 import os
 import secrets
 import shutil
@@ -10,10 +11,9 @@ from pathlib import Path
 import platformdirs
 from filelock import BaseFileLock, FileLock, Timeout
 
-_held: list[BaseFileLock] = []
-
 
 def path() -> Path:
+    """Return the data folder, whether or not it exists."""
     chosen = os.environ.get("DFI_DATA_DIR")
     return Path(chosen or platformdirs.user_data_dir("dfi")).expanduser().resolve()
 
@@ -21,12 +21,9 @@ def path() -> Path:
 def prepare() -> None:
     """Create the folder, private to its owner. Call it before Django reads its settings."""
     os.umask(0o077)
-    scratch = path() / "tmp" / secrets.token_hex(8)
-    scratch.parent.mkdir(parents=True, exist_ok=True)
+    (path() / "tmp").mkdir(parents=True, exist_ok=True)
     path().chmod(0o700)
-    _held.append(lock := _lock(scratch))
-    lock.acquire()
-    scratch.mkdir()
+    scratch = _claim_scratch()
     tempfile.tempdir = str(scratch)  # uploads pass through it, and are as private as the rest
     key = path() / "secret_key"
     if not key.exists():
@@ -35,8 +32,17 @@ def prepare() -> None:
         aside.replace(key)
 
 
+def _claim_scratch() -> Path:
+    """Create a folder for this process's temporary files, locked for as long as it lives."""
+    scratch = path() / "tmp" / secrets.token_hex(8)
+    lock = _lock(scratch)
+    lock.acquire()
+    atexit.register(lock.release)  # the reference also keeps the lock from being collected
+    scratch.mkdir()
+    return scratch
+
+
 def _lock(scratch: Path) -> BaseFileLock:
-    """A process holds its scratch folder's lock for as long as it lives."""
     return FileLock(scratch.with_suffix(".lock"), timeout=0, thread_local=False)
 
 
@@ -49,6 +55,6 @@ def clear_scratch() -> None:
 
 
 def secret_key() -> str:
-    """The kept key. Commands that store nothing have no folder, and sign nothing."""
+    """Read the kept key, or invent one for a command that has no folder and signs nothing."""
     key = path() / "secret_key"
     return key.read_text() if key.exists() else secrets.token_urlsafe(50)

@@ -20,15 +20,26 @@ def _body(code: str, message: str, fields: dict[str, list[str]] | None = None) -
     return {"error": {"code": code, "message": message, "fields": fields or {}}}
 
 
-def _flat(detail: Any) -> list[str]:
+def _messages(detail: Any) -> list[str]:
+    """Flatten the nested lists and dicts in which a serializer reports its errors."""
     if isinstance(detail, dict):
         detail = list(detail.values())
-    return (
-        [m for part in detail for m in _flat(part)] if isinstance(detail, list) else [str(detail)]
-    )
+    if isinstance(detail, list):
+        return [message for part in detail for message in _messages(part)]
+    return [str(detail)]
+
+
+def _invalid_body(detail: Any) -> dict[str, Any]:
+    if not isinstance(detail, dict):
+        detail = {"non_field_errors": detail}
+    fields = {str(name): _messages(problems) for name, problems in detail.items()}
+    general = fields.pop("non_field_errors", [])
+    named = [f"{name}: {' '.join(problems)}" for name, problems in fields.items()]
+    return _body("invalid", " ".join(general + named), fields)
 
 
 def api_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Turn a refusal into the API's error shape. Anything else is left to `server_error`."""
     if isinstance(error, django.ValidationError):
         error = exceptions.ValidationError(get_error_detail(error))
     elif isinstance(error, django.TooManyFilesSent):
@@ -37,19 +48,17 @@ def api_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     if response is None:
         return None
     if isinstance(error, exceptions.ValidationError):
-        detail = (
-            error.detail if isinstance(error.detail, dict) else {"non_field_errors": error.detail}
-        )
-        fields = {str(name): _flat(problems) for name, problems in detail.items()}
-        general = fields.pop("non_field_errors", [])
-        named = [f"{name}: {' '.join(problems)}" for name, problems in fields.items()]
-        response.data = _body("invalid", " ".join(general + named), fields)
+        response.data = _invalid_body(error.detail)
     else:
-        response.data = _body(response.data["detail"].code, str(response.data["detail"]))
+        detail = response.data["detail"]
+        response.data = _body(detail.code, str(detail))
     return response
 
 
-def _answer(request: HttpRequest, status: int, code: str, title: str, message: str) -> HttpResponse:
+def _respond(
+    request: HttpRequest, status: int, code: str, title: str, message: str
+) -> HttpResponse:
+    """Answer an API call in JSON, and any other request with the error page."""
     if request.path.startswith("/api/"):
         return JsonResponse(_body(code, message), status=status)
     context = {"title": title, "message": message}
@@ -63,30 +72,30 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         django.DisallowedHost: "Unknown host name. Set DFI_URL to the site's address.",
     }
     message = causes.get(type(exception), "The request could not be read.")
-    return _answer(request, 400, "bad_request", "Bad request", message)
+    return _respond(request, 400, "bad_request", "Bad request", message)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _answer(request, 403, "permission_denied", "Not allowed", str(exception))
+    return _respond(request, 403, "permission_denied", "Not allowed", str(exception))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _answer(
+    return _respond(
         request, 404, "not_found", "Not found", "Nothing is here. It may have been deleted."
     )
 
 
 def too_many(request: HttpRequest) -> HttpResponse:
-    return _answer(request, 429, "throttled", "Too many requests", "Wait a minute, then go on.")
+    return _respond(request, 429, "throttled", "Too many requests", "Wait a minute, then go on.")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
     if isinstance(error, OperationalError | InterfaceError):
         message = "The database cannot be reached or written, so nothing was stored. Try again."
-        return _answer(request, 503, "unavailable", "Not available", message)
+        return _respond(request, 503, "unavailable", "Not available", message)
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
         message = "The server's disk is full, so nothing was stored."
-        return _answer(request, 507, "disk_full", "No room", message)
+        return _respond(request, 507, "disk_full", "No room", message)
     message = "Something went wrong on the server. Its log has the cause."
-    return _answer(request, 500, "server_error", "Server error", message)
+    return _respond(request, 500, "server_error", "Server error", message)

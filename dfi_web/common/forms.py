@@ -19,7 +19,7 @@ class DropZone(forms.FileInput):
 
 
 class PhotosField(forms.FileField):
-    """Any files: the worker tells each one that is no photo so, and goes on with the rest."""
+    """Takes any files. The worker reports each that is no photo, and goes on with the rest."""
 
     def __init__(self, *, multiple: bool = True, **kwargs: Any) -> None:
         super().__init__(widget=DropZone({"multiple": multiple}), allow_empty_file=True, **kwargs)

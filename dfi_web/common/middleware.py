@@ -1,3 +1,5 @@
+"""What applies to every page."""
+
 from collections.abc import Callable
 from typing import Any
 
@@ -25,12 +27,13 @@ class PageMiddleware:
         return response
 
     def process_view(self, request: Any, *_: Any) -> HttpResponse | None:
-        """Pages draw on the allowance that the API's own throttle keeps for each user."""
+        """Count a page against the allowance that the API's throttle keeps for each user."""
         if request.path.startswith("/api/") or not request.user.is_authenticated:
             return None
         return None if UserRateThrottle().allow_request(request, APIView()) else too_many(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        """Show a service's refusal as a message on the page that the user came from."""
         if not isinstance(error, ValidationError):
             return None
         messages.error(request, " ".join(error.messages))

@@ -1,10 +1,12 @@
+"""The API's content negotiation."""
+
 from typing import Any
 
 from rest_framework.negotiation import DefaultContentNegotiation
 
 
 class AnyAccept(DefaultContentNegotiation):
-    """A client that asks for a photo as `image/jpeg` is not refused for want of a renderer."""
+    """Ignores `Accept`, so that a client may ask for a photo as `image/jpeg`."""
 
     def select_renderer(
         self, request: Any, renderers: Any, format_suffix: str | None = None

@@ -1,4 +1,4 @@
-"""The shapes that most pages share."""
+"""Responses that many pages share: forms, confirmations and downloads."""
 
 import re
 from collections.abc import Callable
@@ -11,17 +11,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
 
+MAX_CHOSEN = 12
+
 
 def back(request: HttpRequest) -> HttpResponse:
+    """Redirect to the page that the request came from, if it is one of this site's."""
     referer = request.headers.get("Referer", "")
     safe = url_has_allowed_host_and_scheme(referer, {request.get_host()})
     return redirect(referer if safe else "home")
 
 
 def chosen(request: Any, rows: QuerySet) -> list[Any]:
-    """The rows that `?id=` names, such as the ticked lines of a table."""
+    """Pick the rows that `?id=` names, such as the ticked lines of a table."""
     keys = [key for key in request.GET.getlist("id") if re.fullmatch("[0-9]{1,18}", key)]
-    return list(rows.filter(pk__in=keys[:12]).order_by("pk"))
+    return list(rows.filter(pk__in=keys[:MAX_CHOSEN]).order_by("pk"))
 
 
 def form_page(
@@ -35,17 +38,24 @@ def form_page(
     **context: Any,
 ) -> HttpResponse:
     """Show a form. Once it is valid, call `act` with its fields and go where that returns."""
-    posted = request.method == "POST"
-    data, files = (request.POST, request.FILES) if posted else (None, None)
-    form = form_class(data=data, files=files, initial=initial, label_suffix="", **options or {})
+    arguments = {"initial": initial, "label_suffix": "", **(options or {})}
+    if request.method == "POST":
+        arguments |= {"data": request.POST, "files": request.FILES}
+    form = form_class(**arguments)
     if form.is_valid():
         try:
             outcome = act(**form.cleaned_data)
-            return outcome if isinstance(outcome, HttpResponse) else redirect(outcome)
         except ValidationError as error:
-            known = hasattr(error, "error_dict") and set(error.error_dict) <= set(form.fields)
-            form.add_error(None, error if known else ValidationError(error.messages))
+            _show_refusal(form, error)
+        else:
+            return outcome if isinstance(outcome, HttpResponse) else redirect(outcome)
     return render(request, template, {"form": form, **context})
+
+
+def _show_refusal(form: BaseForm, error: ValidationError) -> None:
+    """Put a service's refusal beside the fields that it names, or else above the form."""
+    fits_fields = hasattr(error, "error_dict") and set(error.error_dict) <= set(form.fields)
+    form.add_error(None, error if fits_fields else ValidationError(error.messages))
 
 
 def confirm_page(
@@ -59,6 +69,7 @@ def confirm_page(
 
 
 def download(content: bytes | str, filename: str, content_type: str) -> HttpResponse:
+    """Send content for the browser to save under this name."""
     if content_type == "text/csv":
         content_type += "; charset=utf-8-sig"  # without the mark, Excel misreads other scripts
     disposition = content_disposition_header(True, filename) or ""

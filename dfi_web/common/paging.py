@@ -8,6 +8,7 @@ from rest_framework.pagination import PageNumberPagination
 
 
 def page(request: HttpRequest, rows: Any, size: int = 48) -> Page:
+    """Return the page of `rows` that `?page=` names."""
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 

@@ -16,6 +16,8 @@ from django.utils.deconstruct import deconstructible
 
 @deconstructible
 class RandomName:
+    """Names a stored file at random, under a folder for its kind."""
+
     PATTERN = r"\w+/([0-9a-f]{2})/\1[0-9a-f]{30}(\.\w+)?"
 
     def __init__(self, folder: str, suffix: str = "") -> None:
@@ -27,7 +29,7 @@ class RandomName:
 
 
 def opened(file: FieldFile) -> File:
-    """A handle of its own, so that threads do not share one."""
+    """Open a stored file with a handle of its own, so that threads do not share one."""
     return file.storage.open(file.name or "")
 
 
@@ -38,7 +40,7 @@ def read(file: FieldFile) -> bytes:
 
 @contextmanager
 def local_copy(file: FieldFile) -> Iterator[Path]:
-    """For libraries that want a path."""
+    """Copy a stored file to a temporary path, for libraries that want one."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "copy")
         with opened(file) as source, path.open("wb") as target:
@@ -47,6 +49,7 @@ def local_copy(file: FieldFile) -> Iterator[Path]:
 
 
 def respond(file: FieldFile, content_type: str = "image/jpeg", filename: str = "") -> FileResponse:
+    """Send a stored file; as a download if `filename` is given."""
     if not file:
         raise Http404
     return FileResponse(

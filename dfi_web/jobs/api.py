@@ -1,3 +1,5 @@
+"""Jobs in the API, and the answer of every call that starts one."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -40,14 +42,16 @@ class WaitSerializer(serializers.Serializer):
 
 
 def job_response(request: Request, job: Job, shape: Any = None, **parts: Any) -> Response:
-    """200 once the job has ended, else 202. `shape` is a serializer of the job and `parts`."""
+    """Answer with 200 once the job has ended, else with 202.
+
+    The body is the job, or what the serializer `shape` makes of the job and `parts`.
+    """
     context = {"request": request}
-    data = (
-        shape({"job": job, **parts}, context=context)
-        if shape
-        else JobSerializer(job, context=context)
-    )
-    return Response(data.data, 202 if job.is_open else 200)
+    if shape:
+        serializer = shape({"job": job, **parts}, context=context)
+    else:
+        serializer = JobSerializer(job, context=context)
+    return Response(serializer.data, status=202 if job.is_open else 200)
 
 
 class JobViewSet(viewsets.ReadOnlyModelViewSet):

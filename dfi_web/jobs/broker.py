@@ -1,4 +1,8 @@
-"""Care of the embedded broker: kombu's SQL transport on a SQLite file."""
+"""Care of the embedded broker: kombu's SQL transport on a SQLite file.
+
+This knows the transport's tables and overrides its `_get`, so pyproject.toml bounds kombu and
+SQLAlchemy to the tested versions.
+"""
 
 import sqlite3
 from contextlib import closing
@@ -23,7 +27,7 @@ def _file() -> str:
 
 
 def _execute(statement: str) -> None:
-    with closing(sqlite3.connect(_file(), 30)) as db, db:
+    with closing(sqlite3.connect(_file(), timeout=30)) as db, db:
         db.execute(statement)
 
 
@@ -41,10 +45,13 @@ def prepare() -> None:
 
 
 def poll_every(seconds: float) -> None:
-    """The transport passes its options to SQLAlchemy, so this is set on its class."""
+    """Make this process look for messages so often, with a query that takes no lock.
+
+    The transport passes its options on to SQLAlchemy, so both are set on its class.
+    """
     if not is_embedded():
         return
-    database = sqlite3.connect(_file(), 30, check_same_thread=False)
+    database = sqlite3.connect(_file(), timeout=30, check_same_thread=False)
 
     class Channel(sqlalchemy.Channel):
         def _get(self, queue: str, timeout: float | None = None) -> Any:
@@ -53,16 +60,17 @@ def poll_every(seconds: float) -> None:
                 raise Empty
             return super()._get(queue)  # type: ignore[no-untyped-call]
 
-    sqlalchemy.Transport.Channel, sqlalchemy.Transport.polling_interval = Channel, seconds
+    sqlalchemy.Transport.Channel = Channel
+    sqlalchemy.Transport.polling_interval = seconds
 
 
 def check() -> None:
-    """Raises if the broker cannot be reached."""
+    """Raise if the broker cannot be reached."""
     with app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0)
 
 
 def tidy() -> None:
-    """The transport never deletes a delivered message."""
+    """Delete the delivered messages, which the transport would keep for good."""
     if is_embedded():
         _execute("DELETE FROM kombu_message WHERE NOT visible")

@@ -1,3 +1,5 @@
+"""Jobs, their uploads, the workers that run them, and the timers of housekeeping."""
+
 import uuid
 from datetime import timedelta
 from typing import Self
@@ -29,7 +31,7 @@ SILENCE = timedelta(seconds=30)  # after which a worker is taken for dead
 
 
 class Job(models.Model):
-    """Holds no names and no biometrics: those are in the rows that point at it."""
+    """One piece of background work. Names and biometrics are in the rows that point at it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     task = models.CharField(max_length=60)
@@ -65,6 +67,7 @@ class Job(models.Model):
 
     @property
     def why_unfinished(self) -> str:
+        """The sentence to show for a cancelled or failed job, else an empty one."""
         return "Cancelled." if self.state == State.CANCELLED else self.error
 
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from dfi_web.jobs import services, workers
@@ -24,20 +24,27 @@ def release(running: QuerySet[Job], crash: str = "") -> None:
             services.end(row, State.CANCELLED)
         elif crash and job.crashes + 1 >= MAX_CRASHES:
             services.end(row, State.FAILED, error=crash)
-        elif row.update(
-            state=State.QUEUED, crashes=F("crashes") + int(bool(crash)), sent=timezone.now()
-        ):
-            services.send(job)
+        else:
+            crashes = job.crashes + 1 if crash else job.crashes
+            if row.update(state=State.QUEUED, crashes=crashes, sent=timezone.now()):
+                services.send(job)
 
 
 def sweep() -> None:
-    now = timezone.now()
-    release(Job.objects.filter(heartbeat__lt=now - SILENCE), DIED)
-    Worker.objects.filter(seen__lt=now - SILENCE).delete()
-    # A job that waits beside an idle worker has lost its message. A repeat does no harm.
-    waiting = Job.objects.filter(state=State.QUEUED, sent__lt=now - _RESEND_AFTER)
+    """Release the jobs of silent workers, and send again the messages that were lost."""
+    silent_since = timezone.now() - SILENCE
+    release(Job.objects.filter(heartbeat__lt=silent_since), DIED)
+    Worker.objects.filter(seen__lt=silent_since).delete()
     for queue in workers.queues():
-        if queue.workers > queue.running:
-            for job in waiting.filter(queue=queue.name).order_by("created")[:100]:
-                if waiting.filter(pk=job.pk).update(sent=now):
-                    services.send(job)
+        has_idle_worker = queue.workers > queue.running
+        if has_idle_worker:
+            _resend(queue.name)
+
+
+def _resend(queue: str) -> None:
+    """Send the jobs that have waited too long beside an idle worker. A repeat does no harm."""
+    now = timezone.now()
+    overdue = Job.objects.filter(queue=queue, state=State.QUEUED, sent__lt=now - _RESEND_AFTER)
+    for job in overdue.order_by("created")[:100]:
+        if overdue.filter(pk=job.pk).update(sent=now):
+            services.send(job)

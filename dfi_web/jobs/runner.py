@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
@@ -19,6 +20,11 @@ from dfi_web.jobs import recovery, services, workers
 from dfi_web.jobs.models import Job, State
 
 Value = TypeVar("Value")
+Work = Callable[..., dict[str, Any] | None]  # what it returns is stored as the job's JSON result
+ExpectedErrors = tuple[type[Exception], ...]
+_DATABASE_LOST = (OperationalError, InterfaceError)  # it is restarting, locked, or its disk is full
+_REPORT_SECONDS = 0.25
+_RETRY_SECONDS = 2
 logger = logging.getLogger(__name__)
 
 
@@ -36,7 +42,7 @@ class Claim:
 
     def report(self, progress: float, message: str = "") -> None:
         """Show progress (0 to 1), and stop here if asked to. Cheap enough for every item."""
-        if time.monotonic() - self._reported < 0.25:
+        if time.monotonic() - self._reported < _REPORT_SECONDS:
             return
         self._reported = time.monotonic()
         if not self.row.filter(cancel_requested=False).update(progress=progress, message=message):
@@ -44,14 +50,24 @@ class Claim:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """A transaction that is entered only while the job is still this worker's."""
+        """Open a transaction, unless the job is no longer this worker's."""
         with transaction.atomic():
             if not self.row.update(heartbeat=timezone.now()):
                 raise Stopped
             yield
 
-    def beat(self, until: threading.Event) -> None:
-        while not until.wait(workers.HEARTBEAT_SECONDS):
+    @contextmanager
+    def heartbeat(self) -> Iterator[None]:
+        """Show from a thread that this worker lives, for as long as the block runs."""
+        finished = threading.Event()
+        threading.Thread(target=self._beat, args=[finished], daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+
+    def _beat(self, finished: threading.Event) -> None:
+        while not finished.wait(workers.HEARTBEAT_SECONDS):
             try:
                 self.row.update(heartbeat=timezone.now())
             except Error as error:
@@ -60,10 +76,16 @@ class Claim:
                 connection.close()
 
 
-Work = Callable[..., dict[str, Any] | None]
+@dataclass(frozen=True)
+class Attempt:
+    """How one try at a job went. The state `QUEUED` asks for another try."""
+
+    state: State
+    result: dict[str, Any] = field(default_factory=dict)
+    error: str = ""
 
 
-def task(name: str, expected: tuple[type[Exception], ...] = ()) -> Callable[[Work], Work]:
+def task(name: str, expected: ExpectedErrors = ()) -> Callable[[Work], Work]:
     """Register `work(claim, **arguments)`. An expected error's message is shown to the user."""
 
     def register(work: Work) -> Work:
@@ -76,20 +98,19 @@ def task(name: str, expected: tuple[type[Exception], ...] = ()) -> Callable[[Wor
     return register
 
 
-def run(job_id: str, work: Work, expected: tuple[type[Exception], ...] = ()) -> None:
-    claim = _insist(partial(_claim, job_id))
+def run(job_id: str, work: Work, expected: ExpectedErrors = ()) -> None:
+    """Claim the job, do its work, and record how that went."""
+    claim = _retry_while_database_is_lost(partial(_claim, job_id))
     if claim is None:  # a repeated message, or a job cancelled while it waited
         return
-    over = threading.Event()
-    threading.Thread(target=claim.beat, args=[over], daemon=True).start()
-    try:
-        _insist(_attempt(claim, work, expected))
-    finally:
-        over.set()
+    with claim.heartbeat():
+        attempt = _attempt(claim, work, expected)
+        _retry_while_database_is_lost(partial(_record, claim, attempt))
 
 
 @transaction.atomic
 def _claim(job_id: str) -> Claim | None:
+    """Take a queued job. The update is conditional, so of several workers only one gets it."""
     claimed = Job.objects.filter(pk=job_id, state=State.QUEUED).update(
         state=State.RUNNING,
         claims=F("claims") + 1,
@@ -99,37 +120,49 @@ def _claim(job_id: str) -> Claim | None:
     return Claim(Job.objects.get(pk=job_id)) if claimed else None
 
 
-def _attempt(
-    claim: Claim, work: Work, expected: tuple[type[Exception], ...]
-) -> Callable[[], object]:
-    """Do the work. What is returned records how it went."""
-    end = partial(services.end, claim.row)
+def _attempt(claim: Claim, work: Work, expected: ExpectedErrors) -> Attempt:
+    """Do the work, and tell a refusal from a lost database and from a crash."""
     try:
         result = work(claim, **claim.job.arguments)
-        return partial(end, State.DONE, progress=1, message="", result=result or {})
     except Stopped:
-        return partial(end, State.CANCELLED)
+        return Attempt(State.CANCELLED)
     except ValidationError as error:
-        return partial(end, State.FAILED, error=" ".join(error.messages))
+        return Attempt(State.FAILED, error=" ".join(error.messages))
     except expected as error:
-        return partial(end, State.FAILED, error=str(error))
-    except (OperationalError, InterfaceError) as error:  # restarting, or its disk is full
+        return Attempt(State.FAILED, error=str(error))
+    except _DATABASE_LOST as error:
         logger.warning("%s lost the database: %s", claim.job, error)
         connection.close()
-        cause = "The database failed again and again. The server's log has the details."
-        return partial(recovery.release, claim.row, cause)
+        message = "The database failed again and again. The server's log has the details."
+        return Attempt(State.QUEUED, error=message)
     except Exception as error:
         logger.exception("%s crashed", claim.job)
-        cause = (isinstance(error, OSError) and error.strerror) or type(error).__name__
-        return partial(end, State.FAILED, error=f"{cause}. The server's log has the details.")
+        return Attempt(State.FAILED, error=f"{_cause(error)}. The server's log has the details.")
+    return Attempt(State.DONE, result or {})
 
 
-def _insist(write: Callable[[], Value]) -> Value:
-    """A worker has nothing better to do than to wait for its database."""
+def _cause(error: Exception) -> str:
+    """Name a crash without its message, which may hold a path or a person's name."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return type(error).__name__
+
+
+def _record(claim: Claim, attempt: Attempt) -> None:
+    if attempt.state == State.DONE:
+        services.end(claim.row, State.DONE, progress=1, message="", result=attempt.result)
+    elif attempt.state == State.QUEUED:
+        recovery.release(claim.row, crash=attempt.error)
+    else:
+        services.end(claim.row, attempt.state, error=attempt.error)
+
+
+def _retry_while_database_is_lost(write: Callable[[], Value]) -> Value:
+    """Repeat `write` until the database takes it. A worker can do nothing else meanwhile."""
     while True:
         try:
             return write()
-        except (OperationalError, InterfaceError) as error:
+        except _DATABASE_LOST as error:
             logger.warning("Waiting for the database: %s", error)
             connection.close()
-            time.sleep(2)
+            time.sleep(_RETRY_SECONDS)

@@ -32,11 +32,13 @@ def start(user: Any, task: str, queue: Queue, *, dispatch: bool = True, **argume
 
 
 def attach(job: Job, file: File, slot: int = 0) -> None:
+    """Store an upload for the job to read. `slot` says which of its items it belongs to."""
     attachment = Attachment(job=job, slot=slot)
     attachment.file.save("upload", file)
 
 
 def send(job: Job) -> None:
+    """Put the job's id in its queue. A broker that is down is logged, not raised."""
     from dfi_web.celery import app
 
     try:
@@ -58,11 +60,12 @@ def end(jobs: QuerySet[Job], state: State, **fields: Any) -> bool:
 
 
 def may_manage(user: Any, job: Job) -> bool:
+    """Say whether the user may cancel this job: its owner and administrators may."""
     return bool(user.is_administrator or job.user_id == user.pk)
 
 
 def cancel(user: Any, job: Job) -> None:
-    """A waiting job ends at once, a running one between two batches."""
+    """Cancel a job. A waiting one ends at once, a running one between two batches."""
     if not may_manage(user, job):
         raise PermissionDenied("Only an administrator can cancel somebody else's job.")
     row = Job.objects.filter(pk=job.pk)
@@ -72,6 +75,7 @@ def cancel(user: Any, job: Job) -> None:
 
 
 def wait(job: Job, seconds: float) -> Job:
+    """Wait until the job has ended or the time is up, and return it refreshed."""
     started = time.monotonic()
     # Compiled once: building the query costs ten times what running it does.
     still_open = Job.objects.filter(pk=job.pk, state__in=OPEN).values("state").query

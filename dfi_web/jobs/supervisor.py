@@ -19,29 +19,35 @@ _RESTART_SECONDS = 3
 
 
 class Supervisor:
+    """Starts a worker for each queue, and another whenever one ends."""
+
     def __init__(self, queues: Iterable[str]) -> None:
         self._workers = {queue: _spawn(queue) for queue in dict.fromkeys(queues)}
         self._started = dict.fromkeys(self._workers, time.monotonic())
 
     def run(self, stop: threading.Event) -> None:
+        """Keep the workers alive until `stop` is set, then end them."""
         try:
             while not stop.wait(0.5):
-                self._check()
+                self._restart_dead_workers()
         finally:
             self._stop()
 
-    def _check(self) -> None:
+    def _restart_dead_workers(self) -> None:
         for queue, worker in self._workers.items():
-            if worker.poll() is None or time.monotonic() - self._started[queue] < _RESTART_SECONDS:
+            is_alive = worker.poll() is None
+            just_started = time.monotonic() - self._started[queue] < _RESTART_SECONDS
+            if is_alive or just_started:
                 continue
             logger.warning(
                 "The %s worker ended with %s; starting another.", queue, worker.returncode
             )
             _reap(worker, recovery.DIED)
-            self._workers[queue], self._started[queue] = _spawn(queue), time.monotonic()
+            self._workers[queue] = _spawn(queue)
+            self._started[queue] = time.monotonic()
 
     def _stop(self) -> None:
-        """Jobs resume from their own records, so there is nothing to wait for."""
+        """Kill the workers. Jobs resume from their own records, so none is waited for."""
         for worker in self._workers.values():
             worker.kill()
         for worker in self._workers.values():
@@ -49,7 +55,7 @@ class Supervisor:
 
 
 def on_signals() -> threading.Event:
-    """It is set by Ctrl-C, or by any other request to end."""
+    """Return an event that Ctrl-C, or any other request to end, sets."""
     stop = threading.Event()
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
@@ -64,6 +70,7 @@ def _spawn(queue: str) -> "subprocess.Popen[bytes]":
 
 
 def _reap(worker: "subprocess.Popen[bytes]", crash: str = "") -> None:
+    """Wait for a worker to end, and put its job back in the queue."""
     worker.communicate()
     name = workers.name(worker.pid)
     close_old_connections()
@@ -75,7 +82,7 @@ def _reap(worker: "subprocess.Popen[bytes]", crash: str = "") -> None:
 
 
 def exit_with_supervisor() -> None:
-    """The supervisor holds this process's standard input open for as long as it lives."""
+    """End this worker when its supervisor ends, which closes its standard input."""
 
     def watch() -> None:
         os.read(0, 1)

@@ -1,3 +1,5 @@
+"""A job's progress bar and its Cancel button."""
+
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -11,7 +13,7 @@ from dfi_web.jobs.models import Job, Queue
 
 
 def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
-    """The progress bar, or an order to reload the page as soon as the job has ended."""
+    """Show the progress bar, or have the page reloaded once the job has ended."""
     job = get_object_or_404(Job, pk=pk)
     if job.queue == Queue.SEARCH:  # where every moment counts, the answer is held back for the end
         services.wait(job, 0.6)

@@ -1,4 +1,4 @@
-"""Which workers there are, and how their queues stand."""
+"""The list of living workers, and the length of each queue."""
 
 import logging
 import os
@@ -19,12 +19,13 @@ logger = logging.getLogger(__name__)
 
 
 def name(pid: int) -> str:
+    """Name a process of this machine, as `Worker` and `Job` rows do."""
     return f"{socket.gethostname()}:{pid}"
 
 
 def announce(queue: str, device: str) -> None:
     """List this process as a worker for as long as it lives."""
-    row = Worker(name(os.getpid()), queue, device, started=timezone.now())
+    row = Worker(name=name(os.getpid()), queue=queue, device=device, started=timezone.now())
 
     def repeat() -> None:
         while True:
@@ -40,7 +41,7 @@ def announce(queue: str, device: str) -> None:
 
 
 @dataclass
-class Standing:
+class QueueStatus:
     name: str
     workers: int = 0
     running: int = 0
@@ -48,14 +49,16 @@ class Standing:
     waiting_since: datetime | None = None
 
 
-def queues() -> list[Standing]:
-    found = {queue: Standing(queue) for queue in Queue.values}
+def queues() -> list[QueueStatus]:
+    """Count each queue's living workers and open jobs."""
+    statuses = {queue: QueueStatus(queue) for queue in Queue.values}
     for queue in Worker.objects.alive().values_list("queue", flat=True):
-        found[queue].workers += 1
+        statuses[queue].workers += 1
     groups = Job.objects.filter(state__in=OPEN).order_by().values_list("queue", "state")
     for queue, state, count, oldest in groups.annotate(Count("pk"), Min("created")):
         if state == State.RUNNING:
-            found[queue].running = count
+            statuses[queue].running = count
         else:
-            found[queue].waiting, found[queue].waiting_since = count, oldest
-    return list(found.values())
+            statuses[queue].waiting = count
+            statuses[queue].waiting_since = oldest
+    return list(statuses.values())

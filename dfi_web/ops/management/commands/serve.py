@@ -29,9 +29,11 @@ class Command(BaseCommand):
         startup.prepare()
         stop = supervisor.on_signals()
         threading.Thread(target=server.run, daemon=True).start()
-        self._greet(settings.PUBLIC_URL or f"http://{_for_browser(host)}:{server.effective_port}")
+        local_name = host if host == "127.0.0.1" else "localhost"
+        self._greet(settings.PUBLIC_URL or f"http://{local_name}:{server.effective_port}")
         housekeeping.start(stop)
-        supervisor.Supervisor([] if no_workers else Queue.values).run(stop)
+        queues = [] if no_workers else Queue.values
+        supervisor.Supervisor(queues).run(stop)
 
     def _greet(self, address: str) -> None:
         lines = [
@@ -43,10 +45,6 @@ class Command(BaseCommand):
             )
         self.stdout.write("\n".join(lines))
         self.stdout.flush()
-
-
-def _for_browser(host: str) -> str:
-    return host if host == "127.0.0.1" else "localhost"
 
 
 def _listen(host: str, port: int) -> Any:
