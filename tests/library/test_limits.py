@@ -1,4 +1,4 @@
-"""Input past a limit is refused by a process that has far too little memory to take it in."""
+"""Input past a limit is refused before it takes much memory."""
 
 import os
 import struct
@@ -30,14 +30,15 @@ from dfi.keypoints import cards
 from dfi.media import clips, images
 from dfi.errors import InputError
 from training.engine.data.formats import coco
-used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, -1))
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 path = Path(sys.argv[1])
 try:
     {}
 except InputError as error:
     print(error)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 """
+MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
 
 
 def huge(path):
@@ -83,11 +84,15 @@ def zip_bomb(path):
 def test_it_is_refused_within_256_megabytes(tmp_path, make, suffix, message):
     make(path := tmp_path / f"input{suffix}")
     command = [sys.executable, "-c", SCRIPT.format(READERS[suffix]), path]
+    # Through a small shell that outlives it: a child starts with its parent's peak of memory.
+    command = ["sh", "-c", '"$@" || exit 1', "sh", *command]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert message in done.stdout, done.stderr
+    growth = int(done.stdout.splitlines()[-1]) * MAXRSS_UNIT
+    assert growth < 256 * 2**20
 
 
-@pytest.mark.shared
+@pytest.mark.models
 def test_a_photo_with_too_many_faces_is_refused(pipeline):
     with pytest.raises(ImageError, match="more than 300 faces"):
         pipeline.faces(np.tile(photos.astronaut()[50:190:2, 160:290:2], (18, 18, 1)))

@@ -34,6 +34,7 @@ def environment(folder, **changes):
     own = {
         "DFI_DATA_DIR": str(folder / "data"),
         "DFI_MODEL_DIR": str(ZOO),
+        "PYTHONPATH": str(photos.ROOT),  # this checkout, whichever one is installed
         "HF_HOME": str(folder / "hub"),
         "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}",  # where nothing listens
     }

@@ -22,16 +22,16 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     inspect(page, "home-empty")
 
     add_subject(page, "Astronaut", photos.retaken(photos.astronaut()))
-    expect(page.keypoint_model(".overlay circle")).to_have_count(14)
+    expect(page.locator(".overlay circle")).to_have_count(14)
     add_subject(page, "Admiral", photos.both())
     expect(page.get_by_text("Which face is Admiral?")).to_be_visible()
     inspect(page, "question")
     views = [
         float(svg.get_attribute("viewBox").split()[0])
-        for svg in page.keypoint_model("button .overlay").all()
+        for svg in page.locator("button .overlay").all()
     ]
     click(page, f"Face {np.argmax(views) + 1}")
-    expect(page.keypoint_model(".overlay circle")).to_have_count(14)
+    expect(page.locator(".overlay circle")).to_have_count(14)
     inspect(page, "subject")
 
     masked = disguises.wear(
@@ -39,28 +39,26 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     )[0]
     identify(page, masked=masked)
     expect(page.get_by_role("heading", name="Astronaut")).to_be_visible()
-    expect(page.keypoint_model(".badge.large")).to_have_text("Match")
-    expect(page.keypoint_model(".candidates strong")).to_have_text(["Astronaut", "Admiral"])
-    expect(page.keypoint_model("figure .overlay circle")).to_have_count(14)
-    expect(page.keypoint_model("figure .overlay circle.covered")).to_have_count(4)
-    assert "%" not in page.keypoint_model("main").inner_text()
+    expect(page.locator(".badge.large")).to_have_text("Match")
+    expect(page.locator(".candidates strong")).to_have_text(["Astronaut", "Admiral"])
+    expect(page.locator("figure .overlay circle")).to_have_count(14)
+    expect(page.locator("figure .overlay circle.covered")).to_have_count(4)
+    assert "%" not in page.locator("main").inner_text()
     inspect(page, "result")
     click(page, "Confirm")
     expect(page.get_by_role("heading", name="Astronaut, confirmed")).to_be_visible()
     click(page, "Star-net")
-    expect(page.keypoint_model("tbody tr")).to_have_count(13)
+    expect(page.locator("tbody tr")).to_have_count(13)
     inspect(page, "star-net")
 
     identify(page, words=b"words", cup=photos.nobody(), two=photos.both())
-    expect(page.keypoint_model("tbody tr")).to_contain_text(
-        ["Not an image.", "No face found.", "Admiral"]
-    )
+    expect(page.locator("tbody tr")).to_contain_text(["Not an image.", "No face found.", "Admiral"])
     inspect(page, "batch")
 
     click(page, "DFI")
     click(page, "Take a photo")
     click(page, "Use this shot")
-    expect(page.keypoint_model(".prompt")).to_have_text("camera.jpg")
+    expect(page.locator(".prompt")).to_have_text("camera.jpg")
     page.evaluate(
         """() => {
             const clipboardData = new DataTransfer();
@@ -68,7 +66,7 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
             document.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
         }"""
     )
-    expect(page.keypoint_model(".prompt")).to_have_text("2 files")
+    expect(page.locator(".prompt")).to_have_text("2 files")
     inspect(page, "home")
 
     click(page, "Compare two photos")
@@ -76,7 +74,7 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     choose(page, "Second photo", b=photos.admiral())
     inspect(page, "compare")
     click(page, "Compare")
-    expect(page.keypoint_model(".badge.large")).to_have_text("No match")
+    expect(page.locator(".badge.large")).to_have_text("No match")
     inspect(page, "comparison")
 
     page.goto(f"{site.url}/galleries/")
@@ -91,7 +89,7 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     )
     inspect(page, "import-new")
     click(page, "Import")
-    expect(page.keypoint_model("tbody tr")).to_contain_text(
+    expect(page.locator("tbody tr")).to_contain_text(
         ["Looks like another subject", "Not an image."]
     )
     inspect(page, "import")
@@ -147,7 +145,7 @@ def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, sampl
     inspect(page, "dataset-new")
     click(page, "Import")
     expect(page.get_by_text("notes.txt")).to_be_visible()
-    expect(page.keypoint_model(".tile .badge")).to_have_text(["Model-labelled"])
+    expect(page.locator(".tile .badge")).to_have_text(["Model-labelled"])
     inspect(page, "dataset")
 
     def nose():
@@ -160,7 +158,7 @@ def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, sampl
     click(page, "Annotate")
     _, before, _ = nose()
     inspect(page, "annotate")
-    circle = page.keypoint_model('[data-point="10"]')
+    circle = page.locator('[data-point="10"]')
     circle.hover()
     box = circle.bounding_box()
     page.mouse.down()
@@ -180,30 +178,30 @@ def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, sampl
     page.get_by_label("Time limit in minutes").fill("0.3")
     page.get_by_label("Epochs").fill("9000")
     page.get_by_label("Learning rate").fill("0.00002")
-    expect(page.keypoint_model("#estimate")).to_contain_text("About 18 seconds")
+    expect(page.locator("#estimate")).to_contain_text("About 18 seconds")
     inspect(page, "run-new")
     click(page, "Start training")
     curve = page.get_by_alt_text("Chart: Training loss")
     first = curve.get_attribute("src")
     expect(curve).not_to_have_attribute("src", first)
     expect(page.get_by_alt_text("Sample 1")).to_be_visible()
-    assert page.keypoint_model("h1 .badge").inner_text() == "Under way"
-    expect(page.keypoint_model("h1 .badge")).to_have_text("Done")
+    assert page.locator("h1 .badge").inner_text() == "Under way"
+    expect(page.locator("h1 .badge")).to_have_text("Done")
     inspect(page, "run")
 
     click(page, "Evaluate")
     inspect(page, "evaluation-new")
     click(page, "Evaluate")
     expect(page.get_by_role("heading", name="The worst images")).to_be_visible()
-    assert page.keypoint_model("img.chart").count() == 15
+    assert page.locator("img.chart").count() == 15
     inspect(page, "evaluation")
     click(page, "The model")
     click(page, "Activate")
     expect(page.get_by_text("The shipped calibration was checked, and holds.")).to_be_visible()
     inspect(page, "model")
     identify(page, probe=photos.astronaut())
-    expect(page.keypoint_model(".badge.large")).to_have_text("Match")
-    expect(page.keypoint_model(".head").first).to_contain_text("Portraits fine-tune 1")
+    expect(page.locator(".badge.large")).to_have_text("Match")
+    expect(page.locator(".head").first).to_contain_text("Portraits fine-tune 1")
 
     page.goto(f"{site.url}/training/studies/new/")
     page.get_by_label("Probes for each").fill("1")

@@ -103,17 +103,19 @@ def test_sixteen_clients_enrol_and_search_at_once_without_an_error(cluster):
         assert all(pool.map(use, [n for n in range(19) if photos.in_london(20 + n)][:16]))
 
 
-def test_housekeeping_runs_once_for_all(cluster):
+def test_housekeeping_deletes_an_expired_probe_and_then_waits_its_time(cluster, start):
     site = cluster.first
-    site.identify(photos.astronaut())
-    site.query("update identification_search set created = '2020-01-01'")
-    script = (
-        "from dfi_web.ops.housekeeping import is_my_turn; from dfi_web.jobs.models import Chore;"
-        "print(is_my_turn('expiry', 600), Chore.objects.count())"
-    )
-    # One of the four has had this turn, and a fifth does not get another.
-    assert run(site.folder, "shell", "-v0", "-c", script, **site.settings).stdout == "False 5\n"
-    assert site.call("searches/")["count"]
+    probe = site.identify(photos.astronaut())["id"]
+    site.query(f"update identification_search set created = '2020-01-01' where id = {probe}")
+    site.query("update jobs_periodictask set due = '2020-01-01' where name = 'expiry'")
+    start(command=WEB, **site.settings)  # a process looks for due work as it starts
+    until(lambda: not site.query(f"select 1 from identification_search where id = {probe}"), 30)
+    events = [event["detail"] for event in site.call("audit/?action=erased")["results"]]
+    assert events.count("1 expired probes") == 1
+
+    # One of the five has had this turn, and a sixth does not get another.
+    script = "from dfi_web.ops import housekeeping; print(housekeeping.is_my_turn('expiry', 600))"
+    assert run(site.folder, "shell", "-v0", "-c", script, **site.settings).stdout == "False\n"
 
 
 def test_readiness_follows_the_broker(cluster):

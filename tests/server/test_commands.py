@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -136,27 +137,30 @@ def test_the_engine_trains_and_evaluates_without_django(folder, samples):
     assert figures["people"]["nme"] < 3
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_outside_the_checkout_it_serves_and_identifies(folder, start, source):
-    def pip(*arguments):
-        subprocess.run([sys.executable, "-m", "pip", "--quiet", *map(str, arguments)], check=True)
+def copy_as_docker_does(target):
+    """Copy what .dockerignore lets into the image."""
+    target.mkdir()
+    for name in re.findall(r"^!(.+)", (photos.ROOT / ".dockerignore").read_text(), re.MULTILINE):
+        copy = shutil.copytree if (photos.ROOT / name).is_dir() else shutil.copy
+        copy(photos.ROOT / name, target / name)
+    return target
 
-    copy = shutil.copytree(
-        photos.ROOT, folder / "source", ignore=shutil.ignore_patterns(".venv", ".git", ".*_cache")
-    )
-    if source == "wheel":
-        pip("wheel", "--no-deps", "--wheel-dir", folder, copy)
-        package = next(folder.glob("*.whl"))
-    else:
-        commit = (
-            "git init -q && git add . && git -c user.name=t -c user.email=t@example.org commit "
-            "-qm t"
-        )
+
+@pytest.mark.parametrize("source", ["docker's copy", "git", "editable"])
+def test_installed_outside_the_checkout_it_serves_and_identifies(folder, start, source):
+    copy = copy_as_docker_does(folder / "source")
+    package = ["--editable", copy] if source == "editable" else [copy]
+    if source == "git":
+        shutil.copy(photos.ROOT / ".gitignore", copy)
+        author = "-c user.name=t -c user.email=t@example.org"
+        commit = f"git init -q && git add . && git {author} commit -qm t"
         subprocess.run(commit, shell=True, cwd=copy, check=True)
-        package = f"git+file://{copy}"
+        package = [f"git+file://{copy}"]
     venv.create(folder / "env")
-    pip("--python", folder / "env/bin/python", "install", "--no-deps", package)
-    shutil.rmtree(copy)
+    pip = [sys.executable, "-m", "pip", "--quiet", "--python", folder / "env/bin/python"]
+    subprocess.run([*pip, "install", "--no-deps", *package], check=True)
+    if source != "editable":
+        shutil.rmtree(copy)
     # The dependencies are borrowed by path, which leaves this checkout's editable install out.
     (next(folder.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(
         sysconfig.get_path("purelib")
@@ -164,10 +168,19 @@ def test_installed_outside_the_checkout_it_serves_and_identifies(folder, start, 
     dfi = str(folder / "env/bin/dfi")
 
     (probe,) = lines(
-        run(folder, "identify", "--gallery", "people", "--json", "probe.jpg", command=dfi)
+        run(
+            folder,
+            "identify",
+            "--gallery",
+            "people",
+            "--json",
+            "probe.jpg",
+            command=dfi,
+            PYTHONPATH="",
+        )
     )
     assert probe["faces"][0]["decision"] == "match"
-    site = start(command=(dfi, "serve", "--port", "0")).sign_up()
+    site = start(command=(dfi, "serve", "--port", "0"), PYTHONPATH="").sign_up()
     assert ":root" in requests.get(f"{site.url}/static/site.css").text
     assert site.call("models/")["results"][0]["sha256"] == cards.shipped_digest()
     site.enrol("Astronaut", photos.astronaut())

@@ -8,7 +8,7 @@ import sqlite3
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
 import requests
@@ -22,7 +22,7 @@ from tests.server.servers import Postgres, Redis, until
 pytestmark = [pytest.mark.faults, pytest.mark.server, pytest.mark.shared]
 LEFT_OVER = """
 from datetime import timedelta
-from dfi_web import housekeeping
+from dfi_web.ops import housekeeping
 housekeeping.delete_orphans(timedelta(0))
 print(housekeeping.stored_names() ^ set(housekeeping.files_under()))
 """
@@ -188,19 +188,29 @@ def test_the_broker_loses_a_message(rig):
     assert rig.history(job) == ("done", 1, 0)
 
 
-def test_the_database_goes_away_for_a_while(rig):
-    job = rig.importing()
+@contextmanager
+def outage(rig):
+    """PostgreSQL crashes and returns; SQLite is locked by another program."""
     if rig.servers:
         rig.servers[1].crash()
-        assert rig.site.api.get(f"{rig.site.url}/api/v1/subjects/").status_code == 503
-        assert requests.get(f"{rig.site.url}/healthz").ok
-        time.sleep(3)
-        rig.servers[1].start()
+        try:
+            yield
+        finally:
+            rig.servers[1].start()
     else:
         with closing(sqlite3.connect(rig.site.folder / "data/dfi.sqlite3", 30)) as database:
             database.execute("begin exclusive")
-            time.sleep(3)
-    assert rig.history(job)[0] == "done"
+            yield
+
+
+def test_the_database_goes_away_for_longer_than_anyone_waits(rig):
+    site, job = rig.site, rig.importing()
+    with outage(rig):
+        refused = site.api.post(f"{site.url}/api/v1/galleries/", {"name": "During"})
+        assert refused.status_code == 503
+        assert requests.get(f"{site.url}/healthz").ok
+        until(lambda: f"{job['id']} lost the database" in site.output, 60)
+    assert rig.history(job) == ("done", 2, 1)
     rig.assert_imported_once(job)
 
 
@@ -244,7 +254,10 @@ def test_a_subject_is_erased_during_a_search_for_them(rig):
     (subject,) = site.call("subjects/?q=003")["results"]
     assert site.api.delete(f"{site.url}/api/v1/subjects/{subject['id']}/").ok
     assert rig.history(job)[0] == "done"
-    assert set(rig.faces_found(job)) <= {12}
+    # The probes that had named them are erased with them. Those searched later are whole.
+    found = rig.faces_found(job)
+    assert list(found) == [12]
+    assert found[12] < 8
     assert "'003'" not in str(site.call("searches/?page_size=500"))
 
 

@@ -14,6 +14,13 @@ from tests.site.conftest import client_of, user_with
 
 pytestmark = pytest.mark.access
 
+# Written out, so that the answer does not come from the code under test.
+ADMITTED = {
+    "viewer": {"viewer", "operator", "trainer", "administrator"},
+    "operator": {"operator", "trainer", "administrator"},
+    "trainer": {"trainer", "administrator"},
+    "administrator": {"administrator"},
+}
 # The least role that may read, and the least that may write.
 RULES = {
     ("anyone", "anyone"): "login setup alive ready",
@@ -30,10 +37,7 @@ RULES = {
         evaluation evaluation-* studies study study-* models model model-* api:dataset-* api:image-*
         api:run-* api:evaluation-* api:study-(?!threshold)* api:modelversion-*""",
     ("trainer", "administrator"): "api:study-threshold",
-    (
-        "administrator",
-        "administrator",
-    ): """users user user-new audit threshold workers
+    ("administrator", "administrator"): """users user user-new audit threshold workers
         api:user-* api:event-* api:workers""",
 }
 
@@ -67,23 +71,22 @@ def address(name, entry, pk):
     )
 
 
-def test_every_route_has_one_rule():
+def test_every_role_and_every_route_has_one_rule():
+    assert set(ADMITTED) == set(Role.values)
     assert {name: rules_of(name) for name, _ in routes() if len(rules_of(name)) != 1} == {}
 
 
 def test_without_a_login_nothing_is_reached():
     for name, entry in routes():
-        for method in (
-            ("get", "post", "patch", "delete") if rules_of(name) != [("anyone", "anyone")] else ()
-        ):
+        if rules_of(name) == [("anyone", "anyone")]:
+            continue
+        for method in ("get", "post", "patch", "delete"):
             response = getattr(Client(), method)(address(name, entry, 1))
-            assert response.status_code == 401 or response["Location"].startswith("/login/"), (
-                name,
-                method,
-            )
+            refused = response.status_code == 401 or response["Location"].startswith("/login/")
+            assert refused, (name, method)
 
 
-@pytest.mark.parametrize("role", Role.values)
+@pytest.mark.parametrize("role", ADMITTED)
 def test_a_role_is_refused_exactly_what_is_above_it(role, enrol, search):
     subject = enrol("Astronaut", photos.astronaut())
     found = search(photos.astronaut())
@@ -108,7 +111,7 @@ def test_a_role_is_refused_exactly_what_is_above_it(role, enrol, search):
                     address(name, entry, row.pk if row else 999)
                 ).status_code
                 transaction.set_rollback(True)
-            allowed = user.has_role(needed)
+            allowed = role in ADMITTED[needed]
             assert status == 405 or (status == 403) != allowed, (name, method, status)
 
 
@@ -116,3 +119,25 @@ def test_a_photo_is_never_cached_and_no_script_may_be_injected(client, enrol):
     response = client.get(enrol("Astronaut", photos.astronaut()).photos.get().image_url)
     assert "no-store" in response["Cache-Control"]
     assert "unsafe" not in response["Content-Security-Policy"]
+
+
+def menu(client, path):
+    """The main menu's labels, with a star on the current one."""
+    nav = re.search(r'<nav aria-label="Main">.*?</nav>', client.get(path).text, re.DOTALL)[0]
+    links = re.findall(r"<a ([^>]*)>\s*(\w+)", nav)
+    return " ".join(label + "*" * ("aria-current" in attributes) for attributes, label in links)
+
+
+@pytest.mark.parametrize(
+    ("role", "path", "expected"),
+    [
+        ("viewer", "/searches/", "History* Subjects"),
+        ("operator", "/", "Identify* History Subjects"),
+        ("operator", "/galleries/", "Identify History Subjects*"),
+        ("trainer", "/training/runs/", "Identify History Subjects Training*"),
+        ("administrator", "/audit/", "Identify History Subjects Training Admin*"),
+        ("viewer", "/nowhere/", "History Subjects"),
+    ],
+)
+def test_the_menu_offers_what_the_role_may_open_and_marks_the_page(role, path, expected):
+    assert menu(client_of(user_with(role)), path) == expected

@@ -131,7 +131,7 @@ def test_only_this_databases_old_orphans_are_deleted(job, settings):
     assert stored_files(settings) == {job.attachments.get().file.name, earlier, foreign}
 
 
-def test_of_many_processes_one_gets_a_chores_turn():
+def test_of_many_processes_one_gets_a_periodic_tasks_turn():
     def ask(_):
         with closing(connection):
             return housekeeping.is_my_turn("test", 600)
