@@ -2,7 +2,7 @@ from django import forms
 
 from identification.models import ModelVersion, NamedGallery
 from training.engine.train.recipes import NETWORKS, RECIPES
-from training.models import Dataset, Image, Split
+from training.models import Dataset, DatasetImage, Split
 from training.models.runs import DEVICES
 
 
@@ -16,7 +16,7 @@ def _seed() -> forms.IntegerField:
     )
 
 
-class ImportForm(forms.Form):
+class DatasetImportForm(forms.Form):
     source = forms.FileField(
         label="Zip file",
         widget=forms.FileInput({"accept": ".zip"}),
@@ -58,7 +58,7 @@ class BuildForm(forms.Form):
 
 class TagForm(forms.ModelForm):
     class Meta:
-        model = Image
+        model = DatasetImage
         fields = ["person", "disguise", "background"]
         widgets = {
             name: forms.TextInput({"list": f"{name}s"}) for name in ("disguise", "background")
@@ -116,7 +116,7 @@ class StudyForm(forms.Form):
     )
 
 
-class ModelForm(forms.Form):
+class ModelUploadForm(forms.Form):
     file = forms.FileField(
         label="Safetensors file", widget=forms.FileInput({"accept": ".safetensors"})
     )

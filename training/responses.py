@@ -9,11 +9,11 @@ from django.utils.text import slugify
 from accounts.models import User
 from dfi_web.common import storage
 from identification.models import ModelVersion
-from training.models import Dataset, Image, OnnxExport
+from training.models import Dataset, DatasetImage, OnnxExport
 from training.services import datasets
 
 
-def image(row: Image) -> FileResponse:
+def image(row: DatasetImage) -> FileResponse:
     return storage.respond(row.stored, "image/png" if row.is_png else "image/jpeg")
 
 

@@ -11,7 +11,7 @@ from training.views import datasets, results, runs, versions
 
 router = SimpleRouter()
 router.register("datasets", api.DatasetViewSet)
-router.register("images", api.ImageViewSet)
+router.register("images", api.ImageViewSet, basename="image")
 router.register("runs", api.RunViewSet)
 router.register("evaluations", api.EvaluationViewSet)
 router.register("studies", api.StudyViewSet)

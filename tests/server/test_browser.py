@@ -150,7 +150,7 @@ def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, sampl
 
     def nose():
         (row,) = site.query(
-            "select labels, points ->> '$[10][0]', hidden ->> 10 from training_image where "
+            "select labels, points ->> '$[10][0]', hidden ->> 10 from training_datasetimage where "
             "name = 'bare.jpg'"
         )
         return row

@@ -10,7 +10,7 @@ from django.db import IntegrityError
 from identification.models import Subject
 from tests import photos
 from tests.site.conftest import work
-from training.models import Dataset, Image, Labels
+from training.models import Dataset, DatasetImage, LabelStatus
 from training.services import datasets
 
 
@@ -49,7 +49,7 @@ def test_saving_points_confirms_them_and_keeps_hidden_and_absent(imported, clien
     save([None, *image.points[1:]])
     image.refresh_from_db()
     assert (image.labels, image.points[0], image.hidden[:3]) == (
-        Labels.CONFIRMED,
+        LabelStatus.CONFIRMED,
         None,
         [False, True, False],
     )
@@ -86,7 +86,7 @@ def test_a_person_stays_in_one_split_also_when_named_later(dataset, admin):
         "test": 2,
     }
     tested, trained = (dataset.images.filter(split=split).first() for split in ("test", "train"))
-    datasets.tag(admin, Image.objects.filter(pk=trained.pk), person=tested.person)
+    datasets.tag(admin, DatasetImage.objects.filter(pk=trained.pk), person=tested.person)
     for seed in range(3):
         assert (
             len(set(dataset.images.filter(person=tested.person).values_list("split", flat=True)))
@@ -113,9 +113,9 @@ def test_a_disguised_copy_of_a_subjects_photo_is_erased_with_them(dataset, enrol
     dataset.images.filter(pk=source.pk).update(photo=photo)
     datasets.build_disguised(admin, dataset, 20)
     work()
-    assert Image.objects.filter(person=source.person).count() > 2
+    assert DatasetImage.objects.filter(person=source.person).count() > 2
     client.delete(f"/api/v1/subjects/{Subject.objects.get().pk}/")
-    assert not Image.objects.filter(person=source.person).exists()
+    assert not DatasetImage.objects.filter(person=source.person).exists()
 
 
 @pytest.mark.shared

@@ -16,7 +16,7 @@ from identification.services import erasure, searches, subjects
 from identification.serving import cache as warm
 from tests import photos
 from tests.site.conftest import ranked, stored_files, work
-from training.models import Image, Preview
+from training.models import DatasetImage, Preview
 from training.services import datasets, runs
 
 pytestmark = pytest.mark.erasure
@@ -67,7 +67,7 @@ def test_nothing_of_an_erased_subject_is_left(zoo, enrol, search, admin, client,
         other,
         other,
     ]
-    assert (Image.objects.count(), Preview.objects.count()) == (1, 1)
+    assert (DatasetImage.objects.count(), Preview.objects.count()) == (1, 1)
     held = warm.current().gallery()
     assert (subject.pk in held, len(held)) == (False, 1)
     assert not any(array[1:].any() for array in held._arrays())

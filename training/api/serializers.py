@@ -6,7 +6,7 @@ from dfi_web.jobs.api import JobSerializer, WaitSerializer
 from identification.api.serializers import WithKeypointsSerializer
 from identification.models import ModelVersion, NamedGallery
 from training.engine.train.recipes import NETWORKS, RECIPES
-from training.models import Dataset, Evaluation, Image, Run, Split, Study
+from training.models import Dataset, DatasetImage, Evaluation, Run, Split, Study
 from training.models.runs import DEVICES
 
 
@@ -55,8 +55,10 @@ class BuildSerializer(serializers.Serializer):
 
 
 class ImageSerializer(WithKeypointsSerializer):
+    doubt = serializers.FloatField(source="uncertainty", read_only=True)
+
     class Meta:
-        model = Image
+        model = DatasetImage
         read_only_fields = ["dataset", "name", "width", "height", "labels", "doubt", "split"]
         fields = ["id", *read_only_fields, "person", "disguise", "background", "keypoints"]
 

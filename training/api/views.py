@@ -19,7 +19,7 @@ from identification.models import ModelVersion
 from training import responses
 from training.api import serializers as shapes
 from training.filters import ImageFilter
-from training.models import Dataset, Evaluation, Image, Run, Study
+from training.models import Dataset, DatasetImage, Evaluation, Run, Study
 from training.services import datasets, results, runs, versions
 
 _SEVERAL = [
@@ -89,19 +89,19 @@ class DatasetViewSet(_Training):
 
 
 class ImageViewSet(mixins.UpdateModelMixin, _Training):
-    queryset = Image.objects.all()
+    queryset = DatasetImage.objects.all()
     serializer_class = shapes.ImageSerializer
     filterset_class = ImageFilter
 
     def perform_update(self, serializer: Any) -> None:
         datasets.tag(
             actor(self.request),
-            Image.objects.filter(pk=serializer.instance.pk),
+            DatasetImage.objects.filter(pk=serializer.instance.pk),
             **serializer.validated_data,
         )
         serializer.instance.refresh_from_db()
 
-    def perform_destroy(self, instance: Image) -> None:
+    def perform_destroy(self, instance: DatasetImage) -> None:
         datasets.delete(actor(self.request), instance)
 
     @extend_schema(request=editor.PointsSerializer)

@@ -1,16 +1,16 @@
-from training.models.datasets import Dataset, Image, Labels, Split
-from training.models.results import Evaluation, Mistake, OnnxExport, Study
+from training.models.datasets import Dataset, DatasetImage, LabelStatus, Split
+from training.models.results import Evaluation, OnnxExport, Study, WorstImage
 from training.models.runs import Preview, Run
 
 __all__ = [
     "Dataset",
+    "DatasetImage",
     "Evaluation",
-    "Image",
-    "Labels",
-    "Mistake",
+    "LabelStatus",
     "OnnxExport",
     "Preview",
     "Run",
     "Split",
     "Study",
+    "WorstImage",
 ]

@@ -14,7 +14,7 @@ class Split(models.TextChoices):
     TEST = "test"
 
 
-class Labels(models.TextChoices):
+class LabelStatus(models.TextChoices):
     NONE = "none", "No points"
     MODEL = "model", "Model-labelled"
     CONFIRMED = "confirmed", "Confirmed"
@@ -37,7 +37,7 @@ class Dataset(models.Model):
         return reverse("dataset", args=[self.pk])
 
 
-class ImageQuerySet(models.QuerySet["Image"]):
+class DatasetImageQuerySet(models.QuerySet["DatasetImage"]):
     def permitted(self) -> Self:
         """Leaves out what came from a subject who no longer agrees to training."""
         willing = Subject.objects.consenting().filter(may_train=True)
@@ -46,13 +46,13 @@ class ImageQuerySet(models.QuerySet["Image"]):
         ).select_related("photo")
 
     def labelled(self) -> Self:
-        return self.exclude(labels=Labels.NONE)
+        return self.exclude(labels=LabelStatus.NONE)
 
     def confirmed(self) -> Self:
-        return self.filter(labels=Labels.CONFIRMED)
+        return self.filter(labels=LabelStatus.CONFIRMED)
 
 
-class Image(WithKeypoints):
+class DatasetImage(WithKeypoints):
     """One face. If it comes from a subject's photo, it is deleted with that photo."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="images")
@@ -61,22 +61,22 @@ class Image(WithKeypoints):
     photo = models.ForeignKey(Photo, models.CASCADE, null=True, related_name="+")
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
-    labels = models.CharField(max_length=10, choices=Labels)
+    labels = models.CharField(max_length=10, choices=LabelStatus)
     landmarks = models.JSONField(default=list)  # iBUG's 68, while they agree with the points
-    doubt = models.FloatField(default=0)  # of the model that labelled it
+    uncertainty = models.FloatField(default=0)  # of the model that labelled it
     person = models.CharField(max_length=200, blank=True)
     disguise = models.CharField(max_length=100, blank=True)
     background = models.CharField(max_length=100, blank=True)
     group = models.CharField(max_length=600)  # what must stay in one split
     split = models.CharField(max_length=10, choices=Split, blank=True)
 
-    objects = ImageQuerySet.as_manager()
+    objects = DatasetImageQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]
         constraints = [
             models.CheckConstraint(
-                condition=~models.Q(split=Split.TEST) | models.Q(labels=Labels.CONFIRMED),
+                condition=~models.Q(split=Split.TEST) | models.Q(labels=LabelStatus.CONFIRMED),
                 name="only_confirmed_points_test",
             )
         ]

@@ -3,10 +3,10 @@ from django.urls import reverse
 
 from dfi_web.common.storage import RandomName
 from identification.models import ModelVersion, WithKeypoints
-from training.models.datasets import Dataset, Image, Split
+from training.models.datasets import Dataset, DatasetImage, Split
 
 
-class Result(models.Model):
+class Measurement(models.Model):
     model = models.ForeignKey(ModelVersion, models.CASCADE)
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True)
     dataset_name = models.CharField(max_length=200)
@@ -22,28 +22,28 @@ class Result(models.Model):
         return f"{self.model} on {self.dataset_name}"
 
 
-class Evaluation(Result):
+class Evaluation(Measurement):
     split = models.CharField(max_length=10, choices=Split, blank=True)  # none: all images
 
     def get_absolute_url(self) -> str:
         return reverse("evaluation", args=[self.pk])
 
 
-class Mistake(WithKeypoints):
+class WorstImage(WithKeypoints):
     """What the model found in one of an evaluation's worst images."""
 
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="worst")
-    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    image = models.ForeignKey(DatasetImage, models.CASCADE, related_name="+")
     error = models.FloatField(null=True)  # none: the face was missed
 
     class Meta:
         ordering = ["pk"]
 
     def __str__(self) -> str:
-        return f"Mistake {self.pk}"
+        return f"Worst image {self.pk}"
 
 
-class Study(Result):
+class Study(Measurement):
     per_disguise = models.PositiveIntegerField()
 
     def get_absolute_url(self) -> str:

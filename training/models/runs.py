@@ -4,7 +4,7 @@ from django.urls import reverse
 from dfi_web.common.storage import RandomName
 from identification.models import ModelVersion
 from training.engine.train.recipes import RECIPES, Recipe
-from training.models.datasets import Dataset, Image
+from training.models.datasets import Dataset, DatasetImage
 
 DEVICES = [("auto", "CUDA if present, else CPU"), ("cpu", "CPU"), ("cuda", "CUDA")]
 
@@ -47,7 +47,7 @@ class Preview(models.Model):
     """A validation face with the run's latest points and heat-maps."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="previews")
-    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    image = models.ForeignKey(DatasetImage, models.CASCADE, related_name="+")
     file = models.FileField(upload_to=RandomName("previews", ".jpg"))
 
     class Meta:

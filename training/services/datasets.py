@@ -25,7 +25,7 @@ from training.engine.data import samples
 from training.engine.data.formats import coco, folder
 from training.engine.data.formats.labels import TAGS, Label
 from training.engine.data.scenes import BACKGROUNDS
-from training.models import Dataset, Image, Labels, Split
+from training.models import Dataset, DatasetImage, LabelStatus, Split
 
 DEFAULT_SHARES = {"train": 70, "validation": 15, "test": 15}
 
@@ -73,14 +73,14 @@ def from_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> 
     dataset = Dataset.objects.create(
         name=name, licence="Photos of enrolled subjects who agreed to training."
     )
-    Image.objects.bulk_create(
-        Image(
+    DatasetImage.objects.bulk_create(
+        DatasetImage(
             dataset=dataset,
             photo=photo,
             name=f"photo-{photo.pk}.jpg",
             person=f"subject {photo.subject_id}",
             group=f"subject {photo.subject_id}",
-            labels=Labels.CONFIRMED if photo.corrected else Labels.MODEL,
+            labels=LabelStatus.CONFIRMED if photo.corrected else LabelStatus.MODEL,
             **{
                 field: getattr(photo, field)
                 for field in ("width", "height", "points", "hidden", "disguise")
@@ -100,7 +100,10 @@ def build_disguised(
     """The paper's two sets, as nearly as they can be made from these photos."""
     user.require(Role.TRAINER)
     present = set(
-        Image.objects.filter(dataset=source).permitted().labelled().values_list("split", flat=True)
+        DatasetImage.objects.filter(dataset=source)
+        .permitted()
+        .labelled()
+        .values_list("split", flat=True)
     )
     if missing := [split for split in Split.values if split not in present]:
         raise ValidationError(
@@ -139,10 +142,10 @@ def resplit(user: User, dataset: Dataset, validation: int, test: int, seed: int)
     )
 
 
-def assign_splits(images: QuerySet[Image], shares: Mapping[str, int], seed: int) -> None:
+def assign_splits(images: QuerySet[DatasetImage], shares: Mapping[str, int], seed: int) -> None:
     """A person stays in one split, and one with any unconfirmed points stays out of test."""
     rows = list(images.only("group", "labels", "file"))
-    doubtful = {row.group for row in rows if row.labels != Labels.CONFIRMED}
+    doubtful = {row.group for row in rows if row.labels != LabelStatus.CONFIRMED}
     untested = {name: share for name, share in shares.items() if share and name != Split.TEST}
     for chosen, among in (
         ([row for row in rows if row.group not in doubtful], shares),
@@ -151,21 +154,21 @@ def assign_splits(images: QuerySet[Image], shares: Mapping[str, int], seed: int)
         names = samples.split([row.group for row in chosen], among, seed)
         for row, name in zip(chosen, names, strict=True):
             row.split = name
-    Image.objects.bulk_update(rows, ["split"], batch_size=200)
+    DatasetImage.objects.bulk_update(rows, ["split"], batch_size=200)
 
 
-def save_points(user: User, image: Image, points: Array, hidden: Array) -> None:
+def save_points(user: User, image: DatasetImage, points: Array, hidden: Array) -> None:
     """Saving is confirming: a person has looked at these points."""
     user.require(Role.TRAINER)
     if not image.points or not np.allclose(points, image.point_array, equal_nan=True):
         image.landmarks = []
     image.points, image.hidden = keypoint_fields(points, hidden).values()
-    image.labels = Labels.CONFIRMED
+    image.labels = LabelStatus.CONFIRMED
     image.save(update_fields=["points", "hidden", "landmarks", "labels"])
 
 
 @transaction.atomic
-def tag(user: User, images: QuerySet[Image], **tags: str) -> None:
+def tag(user: User, images: QuerySet[DatasetImage], **tags: str) -> None:
     """Set `person`, `disguise` or `background`. An image follows its person to their split."""
     user.require(Role.TRAINER)
     person = tags.pop("person", None)
@@ -179,7 +182,7 @@ def tag(user: User, images: QuerySet[Image], **tags: str) -> None:
         ):
             image.split = (
                 ""
-                if other.split == Split.TEST and image.labels != Labels.CONFIRMED
+                if other.split == Split.TEST and image.labels != LabelStatus.CONFIRMED
                 else other.split
             )
         image.save(update_fields=["person", "group", "split"])
@@ -187,12 +190,12 @@ def tag(user: User, images: QuerySet[Image], **tags: str) -> None:
         images.update(**tags)
 
 
-def to_annotate(dataset: Dataset) -> QuerySet[Image]:
+def to_annotate(dataset: Dataset) -> QuerySet[DatasetImage]:
     """Least confident first. Confirming an image does not move it, so next and previous hold."""
-    return Image.objects.filter(dataset=dataset).order_by("-doubt", "pk")
+    return DatasetImage.objects.filter(dataset=dataset).order_by("-uncertainty", "pk")
 
 
-def delete(user: User, row: Dataset | Image) -> None:
+def delete(user: User, row: Dataset | DatasetImage) -> None:
     user.require(Role.TRAINER)
     if isinstance(row, Dataset) and row.job and row.job.is_open:
         raise ValidationError("Cancel the import first.")
@@ -204,7 +207,7 @@ def export_coco(user: User, dataset: Dataset, file: IO[bytes]) -> None:
     user.require(Role.TRAINER)
     faces, written = [], set()
     with zipfile.ZipFile(file, "w") as archive:
-        for image in Image.objects.filter(dataset=dataset).permitted().iterator():
+        for image in DatasetImage.objects.filter(dataset=dataset).permitted().iterator():
             name = (
                 image.name
                 if image.name.lower().endswith((".jpg", ".jpeg", ".png"))
@@ -218,13 +221,13 @@ def export_coco(user: User, dataset: Dataset, file: IO[bytes]) -> None:
             )
             label.points = image.point_array if image.points else None
             label.landmarks = np.array(image.landmarks) if image.landmarks else None
-            label.model_labelled = image.labels == Labels.MODEL
+            label.model_labelled = image.labels == LabelStatus.MODEL
             faces.append((label, image.width, image.height))
         archive.writestr("keypoints.json", json.dumps(coco.document(faces)))
     audit.record(user, Action.EXPORTED, f"data set {dataset.pk}")
 
 
-def as_sample(image: Image) -> samples.Sample:
+def as_sample(image: DatasetImage) -> samples.Sample:
     landmarks = np.array(image.landmarks) if image.landmarks else None
     read = partial(stored_pixels, image.stored)
     tags = image.group, image.disguise, image.background

@@ -15,15 +15,15 @@ from identification import serving
 from identification.models import ModelVersion
 from training.engine.evaluation.keypoints import Summary
 from training.engine.reporting import charts, tables
-from training.models import Dataset, Evaluation, Image, Run, Study
-from training.models.datasets import ImageQuerySet
+from training.models import Dataset, DatasetImage, Evaluation, Run, Study
+from training.models.datasets import DatasetImageQuerySet
 
 CURVES = {"loss": "Training loss", "nme": "Validation NME (lower is better)"}
 
 
-def measured_on(dataset: Dataset | None, split: str) -> ImageQuerySet:
+def measured_on(dataset: Dataset | None, split: str) -> DatasetImageQuerySet:
     """A model is never measured against a model's labels."""
-    images = Image.objects.filter(dataset=dataset).permitted().confirmed()
+    images = DatasetImage.objects.filter(dataset=dataset).permitted().confirmed()
     return images.filter(split=split) if split else images
 
 

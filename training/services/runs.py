@@ -12,7 +12,7 @@ from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification.models import ModelVersion
 from training.engine.train.recipes import RECIPES, SETTINGS, Recipe, TrainingError
-from training.models import Dataset, Image, Run, Split
+from training.models import Dataset, DatasetImage, Run, Split
 
 _TASK = "training.run"
 # Seconds of one core to train on one image: a fixed part, and a part times the width squared.
@@ -56,7 +56,7 @@ def plan(
         )
     if chosen.needs_extra and not extra:
         raise ValidationError({"extra": f"The {recipe} recipe needs extra, model-labelled photos."})
-    usable = Image.objects.permitted().labelled()
+    usable = DatasetImage.objects.permitted().labelled()
     own = usable.filter(dataset=dataset)
     train = list(own.filter(split=Split.TRAIN).values_list("pk", flat=True))
     if not train:

@@ -16,7 +16,7 @@ from identification import editor
 from training import forms, responses
 from training.engine.data import scenes
 from training.filters import ImageFilter
-from training.models import Dataset, Image, Labels, Split
+from training.models import Dataset, DatasetImage, LabelStatus, Split
 from training.services import datasets
 
 _SUGGESTIONS = {"disguises": ("none", *disguises.ALL), "backgrounds": scenes.BACKGROUNDS}
@@ -24,7 +24,9 @@ _SUGGESTIONS = {"disguises": ("none", *disguises.ALL), "backgrounds": scenes.BAC
 
 def _counted() -> Any:
     counts = {split: Count("images", filter=Q(images__split=split)) for split in Split.values}
-    unconfirmed = Count("images", filter=Q(images__labels__in=[Labels.NONE, Labels.MODEL]))
+    unconfirmed = Count(
+        "images", filter=Q(images__labels__in=[LabelStatus.NONE, LabelStatus.MODEL])
+    )
     return Dataset.objects.annotate(
         size=Count("images"), unconfirmed=unconfirmed, **counts
     ).order_by("-pk")
@@ -38,7 +40,7 @@ def index(request: HttpRequest) -> HttpResponse:
 def new(request: HttpRequest) -> HttpResponse:
     return form_page(
         request,
-        forms.ImportForm,
+        forms.DatasetImportForm,
         lambda **fields: datasets.import_from(actor(request), **fields),
         title="Import a data set",
         button="Import",
@@ -78,7 +80,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def tag_all(request: HttpRequest, pk: int) -> HttpResponse:
     images, form = (
-        ImageFilter(request.GET, Image.objects.filter(dataset=pk)).qs,
+        ImageFilter(request.GET, DatasetImage.objects.filter(dataset=pk)).qs,
         forms.TagForm(request.POST),
     )
     if form.is_valid():
@@ -149,13 +151,15 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 def annotate(request: HttpRequest, pk: int) -> HttpResponse:
     dataset = get_object_or_404(Dataset, pk=pk)
     images = datasets.to_annotate(dataset)
-    return redirect(images.exclude(labels=Labels.CONFIRMED).first() or images.first() or dataset)
+    return redirect(
+        images.exclude(labels=LabelStatus.CONFIRMED).first() or images.first() or dataset
+    )
 
 
 def image(request: HttpRequest, pk: int) -> HttpResponse:
-    row = get_object_or_404(Image, pk=pk)
+    row = get_object_or_404(DatasetImage, pk=pk)
     order = datasets.to_annotate(row.dataset)
-    earlier = Q(doubt__gt=row.doubt) | Q(doubt=row.doubt, pk__lt=pk)
+    earlier = Q(uncertainty__gt=row.uncertainty) | Q(uncertainty=row.uncertainty, pk__lt=pk)
     context = {
         "image": row,
         "state": editor.state(row, row.width, row.height, reverse("api:image-points", args=[pk])),
@@ -173,12 +177,12 @@ def tag(request: HttpRequest, pk: int) -> HttpResponse:
     form = forms.TagForm(request.POST)
     if not form.is_valid():
         return HttpResponse(status=400)
-    datasets.tag(actor(request), Image.objects.filter(pk=pk), **form.cleaned_data)
+    datasets.tag(actor(request), DatasetImage.objects.filter(pk=pk), **form.cleaned_data)
     return HttpResponse(status=204)
 
 
 def delete_image(request: HttpRequest, pk: int) -> HttpResponse:
-    row = get_object_or_404(Image, pk=pk)
+    row = get_object_or_404(DatasetImage, pk=pk)
     return confirm_page(
         request,
         lambda: datasets.delete(actor(request), row),
@@ -191,4 +195,4 @@ def delete_image(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def image_file(request: HttpRequest, pk: int) -> HttpResponseBase:
-    return responses.image(get_object_or_404(Image, pk=pk))
+    return responses.image(get_object_or_404(DatasetImage, pk=pk))

@@ -33,7 +33,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 
     lead = "A model that DFI wrote, here or elsewhere. No other format is opened."
     return form_page(
-        request, forms.ModelForm, act, title="Upload a model", lead=lead, button="Upload"
+        request, forms.ModelUploadForm, act, title="Upload a model", lead=lead, button="Upload"
     )
 
 

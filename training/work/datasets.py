@@ -20,7 +20,7 @@ from identification.work.importing import source_folder
 from training.engine.data import scenes
 from training.engine.data.formats import folder
 from training.engine.data.formats.labels import Label
-from training.models import Dataset, Image, Labels, Split
+from training.models import Dataset, DatasetImage, LabelStatus, Split
 from training.services import datasets
 
 _AT_ONCE = 40
@@ -32,11 +32,11 @@ _SPLITS = {
 }
 
 
-def _store(claim: Claim, rows: Iterable[Image]) -> None:
+def _store(claim: Claim, rows: Iterable[DatasetImage]) -> None:
     rows = iter(rows)
     while batch := list(itertools.islice(rows, _AT_ONCE)):
         with claim.writing():
-            Image.objects.bulk_create(batch)
+            DatasetImage.objects.bulk_create(batch)
 
 
 def import_folder(claim: Claim, dataset: Dataset, path: str, folders_are_people: bool) -> None:
@@ -55,7 +55,7 @@ def import_folder(claim: Claim, dataset: Dataset, path: str, folders_are_people:
             pipelines.in_service() if any(label.points is None for _, label in todo) else None
         )
 
-        def rows() -> Iterable[Image]:
+        def rows() -> Iterable[DatasetImage]:
             for done, ((_, label), row) in enumerate(
                 parallel.each(lambda face: _image(dataset, *face, pipeline), todo)
             ):
@@ -73,9 +73,9 @@ def import_folder(claim: Claim, dataset: Dataset, path: str, folders_are_people:
         raise ValidationError("No photos were found.")
 
 
-def _image(dataset: Dataset, path: Path, label: Label, pipeline: Pipeline | None) -> Image:
+def _image(dataset: Dataset, path: Path, label: Label, pipeline: Pipeline | None) -> DatasetImage:
     data, pixels = folder.load(path, label)
-    row = Image(
+    row = DatasetImage(
         dataset=dataset,
         name=label.file,
         width=pixels.shape[1],
@@ -84,7 +84,7 @@ def _image(dataset: Dataset, path: Path, label: Label, pipeline: Pipeline | None
         disguise=label.disguise[:100],
         background=label.background[:100],
         group=folder.group(label.person, label.file)[:600],
-        labels=Labels.MODEL if label.model_labelled else Labels.CONFIRMED,
+        labels=LabelStatus.MODEL if label.model_labelled else LabelStatus.CONFIRMED,
         landmarks=[] if label.landmarks is None else label.landmarks.tolist(),
     )
     row.file = ContentFile(images.without_metadata(data, pixels, png=row.is_png), "image")
@@ -92,11 +92,11 @@ def _image(dataset: Dataset, path: Path, label: Label, pipeline: Pipeline | None
         row.points, row.hidden = keypoint_fields(label.points, label.hidden).values()
     elif pipeline and (faces := pipeline.faces(pixels)):
         row.points, row.hidden = keypoint_fields(faces[0].points, faces[0].hidden).values()
-        row.labels, row.doubt = Labels.MODEL, faces[0].uncertainty
+        row.labels, row.uncertainty = LabelStatus.MODEL, faces[0].uncertainty
     else:
-        row.labels, row.doubt = Labels.NONE, 1
+        row.labels, row.uncertainty = LabelStatus.NONE, 1
     row.split = _SPLITS.get(label.split.lower(), "")
-    if row.split == Split.TEST and row.labels != Labels.CONFIRMED:
+    if row.split == Split.TEST and row.labels != LabelStatus.CONFIRMED:
         row.split = ""
     return row
 
@@ -105,7 +105,7 @@ def _complete_splits(dataset: Dataset) -> None:
     """Splits that came with the files are kept, and a person's other images follow them."""
     given = dataset.images.exclude(split="")
     for split in Split.values:
-        followers = Image.objects.filter(
+        followers = DatasetImage.objects.filter(
             dataset=dataset, split="", group__in=given.filter(split=split).values("group")
         )
         (followers.confirmed() if split == Split.TEST else followers).update(split=split)
@@ -117,7 +117,7 @@ def _complete_splits(dataset: Dataset) -> None:
 def build(
     claim: Claim, dataset: Dataset, source: int, background: str, size: int, seed: int
 ) -> None:
-    originals = Image.objects.filter(dataset=source).permitted().labelled().in_bulk()
+    originals = DatasetImage.objects.filter(dataset=source).permitted().labelled().in_bulk()
     # A scene keeps its source's name, so that name is made the row's key.
     sources = {
         split: [
@@ -129,12 +129,12 @@ def build(
     }
     stored = dataset.images.count()
 
-    def rows() -> Iterable[Image]:
+    def rows() -> Iterable[DatasetImage]:
         for number, (split, scene) in enumerate(scenes.build(sources, background, size, seed)):
             claim.report(number / size, f"Image {number + 1:,} of {size:,}")
             original = originals[int(scene.name)]
             if number >= stored:
-                yield Image(
+                yield DatasetImage(
                     dataset=dataset,
                     name=f"{number + 1:05}.jpg",
                     file=ContentFile(images.to_jpeg(scene.read()), "image"),

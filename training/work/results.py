@@ -15,7 +15,7 @@ from identification.services.uploads import stored_pixels
 from identification.serving import cache as warm
 from training.engine.data.formats.portraits import PLAIN
 from training.engine.evaluation import keypoints, studies
-from training.models import Evaluation, Image, Mistake, Study
+from training.models import DatasetImage, Evaluation, Study, WorstImage
 from training.services import datasets, results
 
 _WORST = 12
@@ -25,7 +25,7 @@ def pipeline_of(model: ModelVersion) -> Pipeline:
     return warm.pipeline_for(Index(model=model, recogniser=serving.available_recogniser()))
 
 
-def portrait_of(image: Image) -> Portrait:
+def portrait_of(image: DatasetImage) -> Portrait:
     disguise = "" if image.disguise.lower() in PLAIN else image.disguise
     return Portrait(image.name, partial(stored_pixels, image.stored), image.group, disguise)
 
@@ -49,19 +49,19 @@ def evaluate(claim: Claim, row: Evaluation) -> None:
         row.save(update_fields=["summary"])
         row.worst.all().delete()
         for index in np.argsort(-means)[:_WORST]:
-            if Image.objects.filter(pk=images[index].pk).exists():
+            if DatasetImage.objects.filter(pk=images[index].pk).exists():
                 face = found[index]
                 fields = (
                     {"error": means[index], **keypoint_fields(face.points, face.hidden)}
                     if face
                     else {}
                 )
-                Mistake.objects.create(evaluation=row, image=images[index], **fields)
+                WorstImage.objects.create(evaluation=row, image=images[index], **fields)
 
 
 def study(claim: Claim, row: Study) -> None:
     loaded = warm.current()
-    people = Image.objects.filter(dataset=row.dataset).permitted().exclude(person="")
+    people = DatasetImage.objects.filter(dataset=row.dataset).permitted().exclude(person="")
     row.model = loaded.index.model
     row.summary = studies.run(
         loaded.pipeline,

@@ -20,7 +20,7 @@ from dfi_web.jobs.runner import Claim, Stopped
 from identification import serving
 from training.engine.train import pooling, runs, tuning
 from training.engine.train.loop import Trainer
-from training.models import Image, Preview, Run
+from training.models import DatasetImage, Preview, Run
 from training.services.datasets import as_sample
 
 _PREVIEWS = 4
@@ -31,7 +31,7 @@ _SIDE = 256
 def train(claim: Claim, run: Run) -> None:
     if run.model_id:  # the worker died between saving the model and ending the job
         return
-    known = Image.objects.permitted().in_bulk(run.images["train"] + run.images["validation"])
+    known = DatasetImage.objects.permitted().in_bulk(run.images["train"] + run.images["validation"])
     train, validation = (
         [known[pk] for pk in run.images[part] if pk in known] for part in ("train", "validation")
     )
@@ -97,7 +97,7 @@ def train(claim: Claim, run: Run) -> None:
 
 
 class _Reporter:
-    def __init__(self, claim: Claim, run: Run, trainer: Trainer, shown: list[Image]) -> None:
+    def __init__(self, claim: Claim, run: Run, trainer: Trainer, shown: list[DatasetImage]) -> None:
         self.claim, self.run, self.trainer, self.shown = claim, run, trainer, shown[:_PREVIEWS]
         self._reported = 0.0
 
@@ -146,7 +146,7 @@ class _Reporter:
         with self.claim.writing():
             self.run.previews.all().delete()
             for image, picture in zip(self.shown, pictures, strict=True):
-                if Image.objects.filter(pk=image.pk).exists():
+                if DatasetImage.objects.filter(pk=image.pk).exists():
                     Preview.objects.create(
                         run=self.run, image=image, file=ContentFile(picture, "preview")
                     )

@@ -18,7 +18,7 @@ from identification import serving
 from identification.models import ModelVersion, Photo
 from identification.services.uploads import stored_pixels
 from identification.serving import indexing as templates
-from training.models import Image, OnnxExport
+from training.models import DatasetImage, OnnxExport
 from training.work.results import pipeline_of, portrait_of
 
 _CHECKED = 30  # photos
@@ -85,5 +85,5 @@ def _calibration(claim: Claim, model: ModelVersion) -> tuple[Calibration | None,
 def _to_check() -> list[Portrait]:
     photos = Photo.objects.consenting()
     checked = list({one.person: one for one in _portraits(photos)}.values())[:_CHECKED]
-    images = Image.objects.permitted().labelled()[: _CHECKED - len(checked)]
+    images = DatasetImage.objects.permitted().labelled()[: _CHECKED - len(checked)]
     return checked + [portrait_of(image) for image in images]
