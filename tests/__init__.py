@@ -1,0 +1,3 @@
+"""The tests. Inputs that several of them share are made in `photos`."""
+
+PASSWORD = "a long enough password"

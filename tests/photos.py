@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 from django.core.files.uploadedfile import SimpleUploadedFile
 from matplotlib import cbook
@@ -15,6 +16,7 @@ from skimage import data
 
 from dfi.keypoints import cards
 from dfi.keypoints.networks import files
+from dfi.keypoints.points import NAMES
 from tests.settings import RESEARCH_DATA
 
 DATA = RESEARCH_DATA
@@ -26,6 +28,16 @@ ASTRONAUT_EYES_NOSE_LIPS = {
     10: (224, 127),
     11: (201, 140),
     13: (245, 143),
+}
+# For each EXIF orientation, how an upright photo is stored.
+STORED = {
+    2: Image.FLIP_LEFT_RIGHT,
+    3: Image.ROTATE_180,
+    4: Image.FLIP_TOP_BOTTOM,
+    5: Image.TRANSPOSE,
+    6: Image.ROTATE_90,
+    7: Image.TRANSVERSE,
+    8: Image.ROTATE_270,
 }
 
 
@@ -65,6 +77,27 @@ def encoded(pixels, format="JPEG", **options):
     return buffer.getvalue()
 
 
+def stored_turned(pixels, orientation, format="JPEG"):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return encoded(
+        Image.fromarray(pixels).transpose(STORED[orientation]),
+        format,
+        exif=exif.tobytes(),
+        **({} if format == "TIFF" else {"quality": 95}),
+    )
+
+
+def video(folder, frames, rate=25, name="clip.mp4", codec="mp4v"):
+    writer = cv2.VideoWriter(
+        str(folder / name), cv2.VideoWriter.fourcc(*codec), rate, frames[0].shape[1::-1]
+    )
+    for frame in frames:
+        writer.write(frame[..., ::-1])
+    writer.release()
+    return (folder / name).read_bytes()
+
+
 def upload(content, name="photo.jpg"):
     return SimpleUploadedFile(name, content if isinstance(content, bytes) else encoded(content))
 
@@ -85,6 +118,15 @@ def written(folder, files):
         content = content.encode() if isinstance(content, str) else content
         (folder / name).write_bytes(content if isinstance(content, bytes) else encoded(content))
     return folder
+
+
+def sheet(rows, delimiter=","):
+    header = ["file", *(f"{name}_{axis}" for name in NAMES for axis in "xy")]
+    lines = [
+        [name, *("" if np.isnan(v) else f"{v:.3f}" for v in points.ravel())]
+        for name, points in rows.items()
+    ]
+    return "\n".join(delimiter.join(line) for line in [header, *lines])
 
 
 def london(person, pose="neutral"):

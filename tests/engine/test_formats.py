@@ -7,23 +7,13 @@ from hypothesis import strategies as st
 
 from dfi.keypoints.points import HEAD, MIRROR, NAMES
 from tests import photos
-from tests.library.test_images import STORED, stored_turned
-from tests.photos import written
+from tests.photos import STORED, sheet, stored_turned, written
 from training.engine.data import samples
 from training.engine.data.formats import coco, folder
 from training.engine.data.formats.labels import Label
 
 POINTS = 20 * HEAD[:, :2] + [30, 25]
 PHOTO = photos.encoded(np.zeros((60, 80, 3), np.uint8))
-
-
-def sheet(rows, delimiter=","):
-    header = ["file", *(f"{name}_{axis}" for name in NAMES for axis in "xy")]
-    lines = [
-        [name, *("" if np.isnan(v) else f"{v:.3f}" for v in points.ravel())]
-        for name, points in rows.items()
-    ]
-    return "\n".join(delimiter.join(line) for line in [header, *lines])
 
 
 def pts(landmarks, end="\n"):

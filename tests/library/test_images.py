@@ -9,32 +9,11 @@ from PIL import Image
 
 from dfi.errors import ImageError
 from dfi.media import clips, images
-from tests.photos import astronaut, encoded
-
-STORED = {
-    2: Image.FLIP_LEFT_RIGHT,
-    3: Image.ROTATE_180,
-    4: Image.FLIP_TOP_BOTTOM,
-    5: Image.TRANSPOSE,
-    6: Image.ROTATE_90,
-    7: Image.TRANSVERSE,
-    8: Image.ROTATE_270,
-}
+from tests.photos import STORED, astronaut, encoded, stored_turned, video
 
 
 def portrait():
     return astronaut()[:240, 130:330]
-
-
-def stored_turned(pixels, orientation, format="JPEG"):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    return encoded(
-        Image.fromarray(pixels).transpose(STORED[orientation]),
-        format,
-        exif=exif.tobytes(),
-        **({} if format == "TIFF" else {"quality": 95}),
-    )
 
 
 def difference(data, expected):
@@ -110,16 +89,6 @@ def test_only_a_jpeg_without_metadata_is_kept_as_it_is():
     ):
         assert b"secret" in data
         assert b"secret" not in images.without_metadata(data, portrait(), png=False)
-
-
-def video(folder, frames, rate=25, name="clip.mp4", codec="mp4v"):
-    writer = cv2.VideoWriter(
-        str(folder / name), cv2.VideoWriter.fourcc(*codec), rate, frames[0].shape[1::-1]
-    )
-    for frame in frames:
-        writer.write(frame[..., ::-1])
-    writer.release()
-    return (folder / name).read_bytes()
 
 
 @pytest.mark.parametrize(

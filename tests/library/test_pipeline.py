@@ -22,7 +22,7 @@ from dfi.pipeline import track_of
 from dfi.recognition import quality, recogniser
 from dfi.runtime import hub
 from tests import photos
-from tests.library.test_images import stored_turned
+from tests.photos import stored_turned
 from tests.settings import ZOO
 
 

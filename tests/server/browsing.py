@@ -6,8 +6,7 @@ from pathlib import Path
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests import photos
-from tests.server.conftest import PASSWORD
+from tests import PASSWORD, photos
 
 
 def inspect(page, name):

@@ -15,12 +15,11 @@ import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
-from tests import photos
+from tests import PASSWORD, photos
 from tests.server.servers import free_port, until
 from tests.settings import ZOO
 
 DFI = str(Path(sys.executable).with_name("dfi"))
-PASSWORD = "a long enough password"
 expect.set_options(timeout=60_000)
 
 

@@ -3,10 +3,10 @@ import pytest
 from playwright.sync_api import expect
 
 from dfi import disguises
-from tests import photos
-from tests.engine.test_formats import sheet
+from tests import PASSWORD, photos
+from tests.photos import sheet
 from tests.server.browsing import add_subject, choose, click, identify, inspect, sign_up
-from tests.server.conftest import PASSWORD, until
+from tests.server.conftest import until
 
 pytestmark = [pytest.mark.browser, pytest.mark.shared]
 

@@ -12,7 +12,7 @@ import requests
 from dfi.keypoints import cards
 from dfi.keypoints.points import NAMES
 from tests import photos
-from tests.engine.test_formats import sheet
+from tests.photos import sheet
 from tests.server.conftest import run
 
 pytestmark = [pytest.mark.server, pytest.mark.shared]

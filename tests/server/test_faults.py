@@ -15,7 +15,7 @@ import requests
 from celery import Celery
 
 from tests import photos
-from tests.engine.test_formats import sheet
+from tests.photos import sheet
 from tests.server.conftest import Site, best, run
 from tests.server.servers import Postgres, Redis, until
 

@@ -12,12 +12,12 @@ from dfi_web.jobs.models import Job, State
 from identification.services import enrolment, searches
 from identification.services.subjects import Consent
 from identification.serving import cache as warm
-from tests import photos
+from tests import PASSWORD, photos
+from tests.photos import sheet
 from tests.settings import ZOO
 from training.services import datasets
 
 CONSENT = Consent("Door access", may_train=True)
-PASSWORD = "a long enough password"
 
 
 def work():
@@ -108,8 +108,6 @@ def imported(admin):
 @pytest.fixture
 def dataset(imported, samples):
     """Ten copies of the two portraits, as if of ten people, with points."""
-    from tests.engine.test_formats import sheet
-
     chosen = {f"{n}/a.jpg": samples[n % 2] for n in range(10)}
     files = {name: sample.read() for name, sample in chosen.items()}
     table = sheet({name: sample.points for name, sample in chosen.items()})

@@ -5,7 +5,8 @@ from django.test import Client
 
 from accounts import services
 from accounts.models import User
-from tests.site.conftest import PASSWORD, user_with
+from tests import PASSWORD
+from tests.site.conftest import user_with
 
 
 def test_the_setup_link_works_once_and_cannot_be_guessed():

@@ -12,7 +12,7 @@ from identification.models import EnrolmentState, Photo, Subject
 from identification.services import enrolment, subjects
 from identification.services.subjects import Consent
 from tests import photos
-from tests.library.test_images import stored_turned
+from tests.photos import stored_turned
 from tests.site.conftest import CONSENT, ranked, stored_files, work
 
 

@@ -13,8 +13,7 @@ from dfi.keypoints.points import eye_span
 from identification.models import Enrolment, Search
 from identification.services import enrolment
 from tests import photos
-from tests.library.test_images import STORED, stored_turned
-from tests.photos import encoded
+from tests.photos import STORED, encoded, stored_turned
 from tests.site.conftest import CONSENT, work
 
 pytestmark = pytest.mark.shared

@@ -13,7 +13,7 @@ from identification import serving
 from identification.models import Search, Subject
 from identification.services import enrolment, rays, searches, subjects
 from tests import photos
-from tests.library.test_images import video
+from tests.photos import video
 from tests.settings import ZOO
 from tests.site.conftest import ranked, work
 
