@@ -30,7 +30,13 @@ from dfi.runtime import hub, parallel
 from training.engine.data.formats import folder, portraits
 from training.engine.data.samples import Sample
 from training.engine.evaluation import keypoints
-from training.engine.evaluation.outcomes import Outcome, errors, share, summarise, threshold_for
+from training.engine.evaluation.outcomes import (
+    ProbeOutcome,
+    errors,
+    share,
+    summarise,
+    threshold_for,
+)
 from training.engine.reporting import tables
 from training.engine.reporting.tables import Cell, ResultTable
 
@@ -58,7 +64,7 @@ class Enrolled:
             assert one.ours
             self.gallery.add(row, row, one.ours)
 
-    def outcomes(self, probes: Sequence[Seen], method: str = "appearance") -> list[Outcome]:
+    def outcomes(self, probes: Sequence[Seen], method: str = "appearance") -> list[ProbeOutcome]:
         def scores(probe: Seen) -> Array | None:
             if method == "peer":
                 return self.peer @ probe.peer if probe.peer.any() else None
@@ -69,7 +75,9 @@ class Enrolled:
             )
 
         return [
-            Outcome.of(scores(p), self.rows[p.person]) if p.person in self.rows else Outcome(None)
+            ProbeOutcome.of(scores(p), self.rows[p.person])
+            if p.person in self.rows
+            else ProbeOutcome(None)
             for p in probes
         ]
 
@@ -90,7 +98,7 @@ class Enrolled:
         return made[0], self.seen[rows[best[0]]].person
 
 
-def misses(outcomes: Sequence[Outcome]) -> int:
+def misses(outcomes: Sequence[ProbeOutcome]) -> int:
     return sum(outcome.beaten_by != 0 for outcome in outcomes)
 
 
@@ -176,7 +184,7 @@ class Benchmark:
         rows: list[list[Cell]] = []
         for method in ("appearance", "star-net", "peer"):
             figures = summarise(enrolled.outcomes(seen, method), len(enrolled.seen))
-            rows.append([method, figures["first"], figures["five_way"]])
+            rows.append([method, figures.first, figures.five_way])
         yield ResultTable(
             "london",
             "London, smiling against neutral",

@@ -80,7 +80,7 @@ def test_a_simple_scene_has_a_flat_background_and_is_seeded(samples):
 @pytest.mark.paper
 def test_pooling_beats_single_frames_behind_a_passing_object(keypoint_model):
     figures = pooling.measure(keypoint_model, folder.samples(photos.DATA / "300w/common")[0], 25)
-    assert figures["Pooled"]["covered_nme"] < 0.85 * figures["Single frame"]["covered_nme"]
+    assert figures["Pooled"].covered_nme < 0.85 * figures["Single frame"].covered_nme
 
 
 def test_a_fitted_threshold_holds_on_other_strangers():
@@ -163,7 +163,7 @@ def test_reproduce_writes_a_report_and_resumes(tmp_path, settings):
 @pytest.mark.parametrize(("probes", "lowered"), [(100, False), (2000, True)])
 def test_only_enough_probes_can_lower_the_threshold(probes, lowered):
     shipped = calibration.read(calibration.SHIPPED)
-    easy = [outcomes.Outcome(0, 0.9, score) for score in np.linspace(0, 0.2, probes)]
-    offer = studies._offers([easy], shipped, 500, probes)[1]
-    assert (offer["threshold"] < shipped.match_threshold(500)) == offer["enough"] == lowered
-    assert outcomes.errors(easy, offer["threshold"])[1] <= offer["target"] * probes
+    easy = [outcomes.ProbeOutcome(0, 0.9, score) for score in np.linspace(0, 0.2, probes)]
+    offer = studies.threshold_offers([easy], shipped, 500, probes)[1]
+    assert (offer.threshold < shipped.match_threshold(500)) == offer.enough == lowered
+    assert outcomes.errors(easy, offer.threshold).false_matches <= offer.target * probes

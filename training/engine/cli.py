@@ -219,7 +219,7 @@ class EvaluateCommand(EngineCommand):
             for data in options.data
         }
         if options.json:
-            return [json.dumps(summaries)]
+            return [json.dumps(summaries, default=asdict)]
         return [_for_terminal(table) for table in tables.of_evaluations(summaries)]
 
 
@@ -288,7 +288,8 @@ class ReproduceCommand(EngineCommand):
     def run(self, options: Namespace, progress: Progress) -> list[object]:
         """Run the experiments that `--out` lacks, then write the report."""
         from training.engine.paper import report
-        from training.engine.paper.reproduction import Budget, Reproduction
+        from training.engine.paper.reproduction import Reproduction
+        from training.engine.paper.results import Budget
         from training.engine.train import tuning
 
         if options.images < _FEWEST_IMAGES:

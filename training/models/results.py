@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from dfi_web.common.storage import RandomName
 from identification.models import ModelVersion, WithKeypoints
+from training.engine.evaluation.summaries import EvaluationSummary, StudySummary
 from training.models.datasets import Dataset, DatasetImage, Split
 
 
@@ -28,6 +29,11 @@ class Evaluation(Measurement):
     def get_absolute_url(self) -> str:
         return reverse("evaluation", args=[self.pk])
 
+    @property
+    def figures(self) -> EvaluationSummary | None:
+        """The stored summary, or None until the job has written it."""
+        return EvaluationSummary.from_dict(self.summary) if self.summary else None
+
 
 class WorstImage(WithKeypoints):
     """What the model found in one of an evaluation's worst images."""
@@ -48,6 +54,11 @@ class Study(Measurement):
 
     def get_absolute_url(self) -> str:
         return reverse("study", args=[self.pk])
+
+    @property
+    def figures(self) -> StudySummary | None:
+        """The stored summary, or None until the job has written it."""
+        return StudySummary.from_dict(self.summary) if self.summary else None
 
 
 class OnnxExport(models.Model):

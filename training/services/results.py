@@ -13,7 +13,7 @@ from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification import serving
 from identification.models import ModelVersion
-from training.engine.evaluation.keypoints import Summary
+from training.engine.evaluation.summaries import EvaluationSummary
 from training.engine.reporting import charts, tables
 from training.models import Dataset, DatasetImage, Evaluation, Run, Study
 from training.models.datasets import DatasetImageQuerySet
@@ -93,8 +93,8 @@ def _by_name(rows: Iterable[Any]) -> dict[str, Any]:
     }
 
 
-def summaries(evaluations: Iterable[Evaluation]) -> dict[str, Summary]:
-    return {name: row.summary for name, row in _by_name(evaluations).items() if row.summary}
+def summaries(evaluations: Iterable[Evaluation]) -> dict[str, EvaluationSummary]:
+    return {name: row.figures for name, row in _by_name(evaluations).items() if row.summary}
 
 
 def evaluation_tables(evaluations: Iterable[Evaluation]) -> list[tables.ResultTable]:
@@ -102,7 +102,7 @@ def evaluation_tables(evaluations: Iterable[Evaluation]) -> list[tables.ResultTa
 
 
 def study_tables(study: Study) -> list[tables.ResultTable]:
-    return tables.of_study(study.summary) if study.summary else []
+    return tables.of_study(study.figures) if study.figures else []
 
 
 def table_csv(among: list[tables.ResultTable], key: str) -> str:
@@ -124,9 +124,10 @@ def study_charts(study: Study) -> list[str]:
 
 
 def study_chart(study: Study, key: str) -> bytes:
-    if key not in study_charts(study):
+    figures = study.figures
+    if figures is None or key not in study_charts(study):
         raise Http404
-    return charts.trade_off(study.summary) if key == "errors" else charts.ranks(study.summary, key)
+    return charts.trade_off(figures) if key == "errors" else charts.ranks(figures, key)
 
 
 def curve_chart(runs: Iterable[Run], curve: str) -> bytes:

@@ -1,5 +1,6 @@
 """Running evaluations and studies."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ from identification.services.uploads import stored_pixels
 from identification.serving import cache as warm
 from training.engine.data.formats.portraits import PLAIN
 from training.engine.evaluation import keypoints, studies
+from training.engine.evaluation.summaries import EvaluationSummary
 from training.models import DatasetImage, Evaluation, Study, WorstImage
 from training.services import datasets, results
 
@@ -40,10 +42,11 @@ def evaluate(claim: Claim, row: Evaluation) -> None:
     found = keypoints.find(pipeline.faces, samples, claim.report)
     errors = keypoints.distances(found, [sample.points for sample in samples])
     trained_on = {pk for run in row.model.runs.all() for pk in run.images["train"]}
-    row.summary = keypoints.summarise(errors, samples) | {
-        "detector": "YuNet" if pipeline.recogniser else "Viola-Jones",
-        "trained_on": sum(image.pk in trained_on for image in images),
-    }
+    row.summary = EvaluationSummary(
+        **vars(keypoints.summarise(errors, samples)),
+        detector="YuNet" if pipeline.recogniser else "Viola-Jones",
+        trained_on=sum(image.pk in trained_on for image in images),
+    ).to_dict()
     means = np.nanmean(errors, axis=1)
     with claim.writing():
         row.save(update_fields=["summary"])
@@ -63,12 +66,13 @@ def study(claim: Claim, row: Study) -> None:
     loaded = warm.current()
     people = DatasetImage.objects.filter(dataset=row.dataset).permitted().exclude(person="")
     row.model = loaded.index.model
-    row.summary = studies.run(
+    summary = studies.run(
         loaded.pipeline,
         loaded.calibration,
         [portrait_of(image) for image in people],
         per_disguise=row.per_disguise,
         progress=claim.report,
-    ) | {"index": loaded.index.pk}
+    )
+    row.summary = replace(summary, index=loaded.index.pk).to_dict()
     with claim.writing():
         row.save(update_fields=["model", "summary"])

@@ -1,7 +1,6 @@
 """How well a model places keypoints, starting from the product's own detector."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from dfi.runtime import parallel
 from dfi.runtime.progress import Progress, quiet
 from training.engine.data.samples import Sample
 from training.engine.evaluation import metrics
+from training.engine.evaluation.summaries import KeypointFigures, KeypointSummary
 
 DISTANCES = (5, 10, 15)
 CURVE = np.arange(0, 20.5, 0.5)
@@ -22,30 +22,34 @@ PARTS = {
     "Outer points": scheme.OUTER,
     "Inner points": [point for point in range(COUNT) if point not in scheme.OUTER],
 }
-Summary = dict[str, Any]
-Finder = Callable[[Array], list[Face]]
+FaceFinder = Callable[[Array], list[Face]]
 
 
-def meant(faces: Sequence[Face], truth: Array) -> Face | None:
-    """The face whose box is on the labelled one. Its keypoints play no part in the choice."""
-    frame = CropBox.around(truth)
+def labelled_face(faces: Sequence[Face], truth: Array) -> Face | None:
+    """Pick the face whose box is on the labelled points. Its own keypoints play no part."""
+    labelled = CropBox.around(truth)
 
-    def distance(face: Face) -> float:
-        return float(np.linalg.norm(face.box[:2] + face.box[2:] / 2 - [frame.x, frame.y]))
+    def offset(face: Face) -> float:
+        centre = face.box[:2] + face.box[2:] / 2
+        return float(np.linalg.norm(centre - [labelled.x, labelled.y]))
 
-    near = [
-        f
-        for f in faces
-        if distance(f) < 0.3 * frame.side and 0.4 < f.box[2:].max() / frame.side < 2
-    ]
-    return min(near, key=distance, default=None)
+    def fits(face: Face) -> bool:
+        scale = face.box[2:].max() / labelled.side
+        return bool(offset(face) < 0.3 * labelled.side and 0.4 < scale < 2)
+
+    return min(filter(fits, faces), key=offset, default=None)
 
 
 def find(
-    finder: Finder, samples: Sequence[Sample], progress: Progress = quiet
+    finder: FaceFinder, samples: Sequence[Sample], progress: Progress = quiet
 ) -> list[Face | None]:
+    """Find each sample's face in its photo. A face that is missed gives None."""
+
+    def find_one(sample: Sample) -> Face | None:
+        return labelled_face(finder(sample.read()), sample.points)
+
     found = []
-    for sample, face in parallel.each(lambda s: meant(finder(s.read()), s.points), samples):
+    for sample, face in parallel.each(find_one, samples):
         if isinstance(face, ImageError):
             raise ImageError(f"{sample.name}: {face}")
         found.append(face)
@@ -54,38 +58,47 @@ def find(
 
 
 def distances(found: Sequence[Face | None], truths: Sequence[Array]) -> Array:
-    """(N, 14), with infinity for the labelled points of a face that was missed."""
+    """Return the (N, 14) errors, with infinity for the labelled points of a missed face."""
     points = [np.full((COUNT, 2), np.inf) if face is None else face.points for face in found]
     return metrics.errors(np.array(points), np.array(truths))
 
 
-def figures(errors: Array) -> Summary:
-    """A missed face lowers the accuracies; the NME is of the faces that were found."""
-    return {
-        "faces": len(errors),
-        "missed": int(np.isinf(errors).any(axis=1).sum()),
-        "nme": metrics.nme(errors),
-        "within": [metrics.accuracy(errors, d) for d in DISTANCES],
-    }
-
-
-def summarise(errors: Array, samples: Sequence[Sample]) -> Summary:
-    def by(tag: str) -> Summary:
-        tags = np.array([getattr(sample, tag) for sample in samples])
-        return {str(name): figures(errors[tags == name]) for name in np.unique(tags) if name}
-
-    columns = [errors[:, [point]] for point in range(COUNT)]
-    return {
-        **figures(errors),
-        "points": [figures(column) for column in columns],
-        "curves": [[metrics.accuracy(part, d) for d in CURVE] for part in (*columns, errors)],
-        "parts": {name: figures(errors[:, points]) for name, points in PARTS.items()},
-        "disguises": by("disguise"),
-        "backgrounds": by("background"),
-    }
-
-
-def evaluate(finder: Finder, samples: Sequence[Sample], progress: Progress = quiet) -> Summary:
-    return summarise(
-        distances(find(finder, samples, progress), [s.points for s in samples]), samples
+def figures(errors: Array) -> KeypointFigures:
+    """Reduce the errors of some points, a row a face, to their NME and accuracies."""
+    return KeypointFigures(
+        faces=len(errors),
+        missed=int(np.isinf(errors).any(axis=1).sum()),
+        nme=metrics.nme(errors),
+        within=[metrics.accuracy(errors, distance) for distance in DISTANCES],
     )
+
+
+def summarise(errors: Array, samples: Sequence[Sample]) -> KeypointSummary:
+    """Compute the figures overall and by point, region, disguise and background."""
+    by_point = [errors[:, [point]] for point in range(COUNT)]
+    return KeypointSummary(
+        **vars(figures(errors)),
+        points=[figures(column) for column in by_point],
+        curves=[_curve(part) for part in (*by_point, errors)],
+        parts={name: figures(errors[:, points]) for name, points in PARTS.items()},
+        disguises=_by_tag(errors, [sample.disguise for sample in samples]),
+        backgrounds=_by_tag(errors, [sample.background for sample in samples]),
+    )
+
+
+def _curve(errors: Array) -> list[float | None]:
+    return [metrics.accuracy(errors, distance) for distance in CURVE]
+
+
+def _by_tag(errors: Array, tags: list[str]) -> dict[str, KeypointFigures]:
+    """Compute the figures of each tag's faces. Those without a tag are left out."""
+    return {tag: figures(errors[np.array(tags) == tag]) for tag in sorted(set(tags)) if tag}
+
+
+def evaluate(
+    finder: FaceFinder, samples: Sequence[Sample], progress: Progress = quiet
+) -> KeypointSummary:
+    """Find the samples' faces, and summarise how far their points are from the labels."""
+    found = find(finder, samples, progress)
+    errors = distances(found, [sample.points for sample in samples])
+    return summarise(errors, samples)

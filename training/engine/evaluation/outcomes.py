@@ -3,72 +3,87 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from dfi.keypoints.points import Array
+from training.engine.evaluation.summaries import ErrorCounts, RankFigures
 
 RANKS = 20
-Summary = dict[str, Any]
+_Z = 1.96  # for a 95% interval
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProbeOutcome:
+    """How one probe's own person scored against the rest of the gallery."""
+
     beaten_by: int | None  # how many strangers score as high as the right person; None: no face
     right: float = -math.inf
     stranger: float = -math.inf  # the best score with the right person taken out
 
     @classmethod
-    def of(cls, scores: Array | None, row: int, confirming: Array | bool = True) -> "Outcome":
-        """A photo that cannot confirm this probe is ranked, but is named at no threshold."""
+    def of(cls, scores: Array | None, row: int, confirming: Array | bool = True) -> Self:
+        """Read the outcome from a probe's scores, of which `row` is its own person's.
+
+        A photo that cannot confirm this probe is ranked, but is named at no threshold.
+        """
         if scores is None:
             return cls(None)
         beaten_by = int((np.delete(scores, row) >= scores[row]).sum())
-        sound = np.where(confirming, scores, -math.inf)
-        return cls(beaten_by, float(sound[row]), float(np.delete(sound, row).max()))
+        nameable = np.where(confirming, scores, -math.inf)
+        best_stranger = np.delete(nameable, row).max()
+        return cls(beaten_by, float(nameable[row]), float(best_stranger))
 
 
 def five_way(beaten_by: int, strangers: int) -> float:
-    """The chance of coming first among five, over all choices of the four others."""
+    """Return the chance of coming first among five, over all choices of the four others."""
     return math.comb(strangers - beaten_by, 4) / math.comb(strangers, 4)
 
 
 def interval(hits: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval of a share, in percent."""
-    z2 = 1.96**2
-    middle, spread = hits + z2 / 2, math.sqrt(z2 * (hits * (count - hits) / count + z2 / 4))
-    return max(0.0, 100 * (middle - spread) / (count + z2)), 100 * (middle + spread) / (count + z2)
+    """Return Wilson's 95% interval of a share, in percent."""
+    z2 = _Z**2
+    middle = hits + z2 / 2
+    spread = math.sqrt(z2 * (hits * (count - hits) / count + z2 / 4))
+    low = 100 * (middle - spread) / (count + z2)
+    high = 100 * (middle + spread) / (count + z2)
+    return max(0.0, low), high
 
 
 def share(hits: int, count: int) -> str:
+    """Format a share as a percentage with its 95% interval."""
     low, high = interval(hits, count)
     return f"{100 * hits / count:.1f}% ({low:.1f} to {high:.1f})"
 
 
-def threshold_for(outcomes: Sequence[Outcome], rate: float) -> float:
-    """The lowest score that no more than this share of strangers exceed."""
-    return sorted((one.stranger for one in outcomes), reverse=True)[int(rate * len(outcomes))]
+def threshold_for(outcomes: Sequence[ProbeOutcome], rate: float) -> float:
+    """Return the lowest score that no more than this share of strangers exceed."""
+    highest_first = sorted((outcome.stranger for outcome in outcomes), reverse=True)
+    return highest_first[int(rate * len(outcomes))]
 
 
-def errors(outcomes: Sequence[Outcome], threshold: float) -> tuple[int, int]:
-    """How many are not named rightly, and how many would be named were they strangers."""
-    named = sum(one.beaten_by == 0 and one.right > threshold for one in outcomes)
-    return len(outcomes) - named, sum(one.stranger > threshold for one in outcomes)
+def errors(outcomes: Sequence[ProbeOutcome], threshold: float) -> ErrorCounts:
+    """Count the probes that are not named rightly, and those that would be named as strangers."""
+    named = sum(outcome.beaten_by == 0 and outcome.right > threshold for outcome in outcomes)
+    false_matches = sum(outcome.stranger > threshold for outcome in outcomes)
+    return ErrorCounts(len(outcomes) - named, false_matches)
 
 
-def summarise(outcomes: Sequence[Outcome], people: int) -> Summary:
+def summarise(outcomes: Sequence[ProbeOutcome], people: int) -> RankFigures:
+    """Compute the rank figures of probes that searched a gallery of this many people."""
     count = len(outcomes)
     found = [outcome.beaten_by for outcome in outcomes if outcome.beaten_by is not None]
     first = found.count(0)
-    return {
-        "probes": count,
-        "no_face": count - len(found),
-        "five_way": 100 * sum(five_way(beaten, people - 1) for beaten in found) / count,
-        "first": first,
-        "first_interval": interval(first, count),
-        "ranks": [
-            100 * sum(beaten < k for beaten in found) / count
-            for k in range(1, min(RANKS, people) + 1)
-        ],
-    }
+
+    def among_the_first(rank: int) -> float:
+        return 100 * sum(beaten_by < rank for beaten_by in found) / count
+
+    return RankFigures(
+        probes=count,
+        no_face=count - len(found),
+        five_way=100 * sum(five_way(beaten_by, people - 1) for beaten_by in found) / count,
+        first=first,
+        first_interval=list(interval(first, count)),
+        ranks=[among_the_first(rank) for rank in range(1, min(RANKS, people) + 1)],
+    )

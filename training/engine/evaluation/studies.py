@@ -1,9 +1,12 @@
-"""Identification studies: the paper's five-way test, rank-k curves, and misses against false
-matches."""
+"""Identification studies: the five-way test, rank-k curves, and misses against false matches.
+
+`StudyGallery`, `_default_threshold` and `_small_gallery_allowance` hold every use of the
+library's pipeline, matcher, decisions and calibration, apart from labelling photos to disguise.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,12 +23,24 @@ from dfi.recognition import quality
 from dfi.runtime import parallel
 from dfi.runtime.progress import Progress, quiet
 from training.engine.data import labelling, scenes
-from training.engine.evaluation.outcomes import Outcome, Summary, errors, summarise, threshold_for
+from training.engine.evaluation.outcomes import ProbeOutcome, errors, summarise, threshold_for
+from training.engine.evaluation.summaries import (
+    ALL_DISGUISES,
+    ProbeGroup,
+    StudySummary,
+    ThresholdOffer,
+    is_main_group,
+)
 from training.engine.train.recipes import TrainingError
 
-METHODS = ("appearance", "star-net", "star-net with roll")
+METHODS = APPEARANCE, STAR_NET, STAR_NET_WITH_ROLL = "appearance", "star-net", "star-net with roll"
 TARGETS = (0.002, 0.005, 0.01, 0.05)  # false-match rates for which a threshold is offered
+FEWEST_PEOPLE = 5
 _CURVE = (0, 0.001, *TARGETS, 0.02, 0.1, 0.15, 0.2)
+_ENROLLING = 0.2  # the share of the progress bar
+
+_GroupKey = tuple[str, str]  # a background and a disguise
+_ByMethod = dict[str, list[ProbeOutcome]]
 
 
 @dataclass(frozen=True)
@@ -36,16 +51,82 @@ class Trial:
     disguise: str
     background: str = ""  # set when the disguise is synthetic
 
+    @property
+    def groups(self) -> list[_GroupKey]:
+        """The groups whose figures this trial counts in."""
+        own = (self.background, self.disguise)
+        return [own, (self.background, ALL_DISGUISES)] if self.background else [own]
 
-def _trials(probes: Sequence[Portrait], per_disguise: int, seed: int) -> Iterator[Trial]:
-    yield from (Trial(probe, probe.disguise or "none") for probe in probes)
-    plain = [probe for probe in probes if not probe.disguise]
-    rng = np.random.default_rng(seed)
-    for disguise in disguises.PAPER:
-        for index in rng.permutation(len(plain))[:per_disguise]:
-            yield from (
-                Trial(plain[index], disguise, background) for background in scenes.BACKGROUNDS
-            )
+
+@dataclass(frozen=True)
+class DescribedFace:
+    """A photo's main face, ready to be enrolled or searched for."""
+
+    template: Template
+    judgeable: bool  # whether it shows enough for a match to be given
+
+
+class StudyGallery:
+    """A gallery of one photo a person, which scores a probe by every method."""
+
+    def __init__(self, pipeline: Pipeline, calibration: Calibration) -> None:
+        self.pipeline = pipeline
+        self.methods = list(METHODS if pipeline.recogniser else METHODS[1:])
+        self.rows: dict[str, int] = {}  # each person's place among the scores
+        self._matcher: Matcher[int] = Matcher(calibration)
+        self._angles_with_roll: list[Array] = []
+
+    def describe(self, pixels: Array, *, enrolling: bool) -> DescribedFace | None:
+        """Make the template of a photo's main face, if it has one."""
+        faces = self.pipeline.faces(pixels)
+        if not faces:
+            return None
+        face = faces[0]
+        track = track_of(pixels, face)
+        faults = quality.faults(face.points, track.aligned[0])
+        views = VIEWS if enrolling else self._matcher.views_for(face.occlusion)
+        return DescribedFace(
+            template=self.pipeline.describe(track, views),
+            judgeable=not decisions.why_unjudged(face.occlusion, faults),
+        )
+
+    def add(self, person: str, face: DescribedFace) -> None:
+        """Enrol a person."""
+        row = self.rows[person] = len(self.rows)
+        self._matcher.add(row, row, face.template)
+        self._angles_with_roll.append(starnet.angles(face.template.points, remove_roll=False))
+
+    def scores(self, probe: DescribedFace) -> dict[str, Array]:
+        """Score a probe against everyone, by each method."""
+        template = probe.template
+        angles = starnet.angles(template.points, remove_roll=False)
+        return {
+            APPEARANCE: self._matcher.scores(template),
+            STAR_NET: self._matcher.scores(Template(template.points, template.occlusion)),
+            STAR_NET_WITH_ROLL: -starnet.tau(np.array(self._angles_with_roll), angles),
+        }
+
+    def confirming(self, probe: DescribedFace) -> Array:
+        """Flag the people whose photos could give this probe a match."""
+        everyone = np.arange(len(self.rows))
+        return np.asarray(self._matcher.can_confirm(probe.template, everyone) & probe.judgeable)
+
+
+def _default_threshold(calibration: Calibration, people: int) -> float | None:
+    """Return the match threshold for a gallery of this size, or None if none was fitted."""
+    if calibration.tails is None:
+        return None
+    return calibration.threshold(MATCH_TARGET, people)
+
+
+def _small_gallery_allowance(calibration: Calibration, people: int) -> float:
+    """Return how much the best stranger's score grows from this gallery to the smallest size.
+
+    Galleries up to that size share one threshold, which must hold for the largest of them.
+    """
+    assert calibration.tails is not None
+    per_decade = float(calibration.tails[0, 0, 1])
+    return per_decade * math.log10(max(1, SMALLEST_GALLERY / people))
 
 
 def run(
@@ -56,133 +137,152 @@ def run(
     per_disguise: int = 100,
     seed: int = 0,
     progress: Progress = quiet,
-) -> Summary:
+) -> StudySummary:
+    """Enrol each person's first plain photo, and search with their others.
+
+    Every other photo is a probe as it is. `per_disguise` of the plain ones are probes again in each
+    of the paper's disguises, on each background.
+    """
     enrolled, probes = gallery_and_probes(portraits)
-    gallery: Matcher[int] = Matcher(calibration)
-    rows: dict[str, int] = {}
-    rolled = []
-
-    def template(pixels: Array, probe: bool) -> tuple[Template, bool] | None:
-        """And whether the face shows enough to be judged."""
-        if not (faces := pipeline.faces(pixels)):
-            return None
-        face, track = faces[0], track_of(pixels, faces[0])
-        doubt = decisions.why_unjudged(
-            face.occlusion, quality.faults(face.points, track.aligned[0])
-        )
-        return pipeline.describe(
-            track, gallery.views_for(face.occlusion) if probe else VIEWS
-        ), not doubt
-
-    for done, (portrait, made) in enumerate(
-        parallel.each(lambda p: template(p.read(), False), enrolled)
-    ):
-        progress(0.2 * done / len(enrolled), f"Gallery photo {done + 1:,} of {len(enrolled):,}")
-        if isinstance(made, tuple):
-            rows[portrait.person] = len(gallery)
-            gallery.add(len(gallery), len(gallery), made[0])
-            rolled.append(starnet.angles(made[0].points, remove_roll=False))
-    trials = list(_trials([probe for probe in probes if probe.person in rows], per_disguise, seed))
-    if len(gallery) < 5 or not trials:
+    gallery = StudyGallery(pipeline, calibration)
+    _enrol(gallery, enrolled, progress)
+    people = len(gallery.rows)
+    probes = [probe for probe in probes if probe.person in gallery.rows]
+    if people < FEWEST_PEOPLE or not probes:
         raise TrainingError(
             "A study needs five people with a plain photo, and a second photo of at least one."
         )
-    sources = {
-        s.name: s
-        for s in labelling.label_all(pipeline, {t.portrait for t in trials if t.background})
-    }
+    trials = list(_trials(probes, per_disguise, seed))
+    outcomes = _search(gallery, trials, seed, progress)
 
-    def attempt(number: int) -> tuple[Template, bool] | None:
+    default = _default_threshold(calibration, people) if APPEARANCE in gallery.methods else None
+    offers, thresholds = [], []
+    if default is not None:
+        main = [group[APPEARANCE] for key, group in outcomes.items() if is_main_group(*key)]
+        offers = threshold_offers(main, calibration, people, evidence=len(probes))
+        thresholds = [default, *(offer.threshold for offer in offers)]
+    groups = [
+        _group(key, outcomes[key], people, thresholds) for key in sorted(outcomes, key=_order)
+    ]
+    return StudySummary(people, gallery.methods, default, offers, groups)
+
+
+def _enrol(gallery: StudyGallery, portraits: Sequence[Portrait], progress: Progress) -> None:
+    """Add these photos to the gallery, leaving out those with no face."""
+
+    def describe(portrait: Portrait) -> DescribedFace | None:
+        return gallery.describe(portrait.read(), enrolling=True)
+
+    total = len(portraits)
+    for done, (portrait, face) in enumerate(parallel.each(describe, portraits)):
+        progress(_ENROLLING * done / total, f"Gallery photo {done + 1:,} of {total:,}")
+        if isinstance(face, DescribedFace):
+            gallery.add(portrait.person, face)
+
+
+def _trials(probes: Sequence[Portrait], per_disguise: int, seed: int) -> Iterator[Trial]:
+    """Yield every probe as it is, then a draw of the plain ones for each synthetic disguise."""
+    for probe in probes:
+        yield Trial(probe, probe.disguise or "none")
+    plain = [probe for probe in probes if not probe.disguise]
+    rng = np.random.default_rng(seed)
+    for disguise in disguises.PAPER:
+        for index in rng.permutation(len(plain))[:per_disguise]:
+            for background in scenes.BACKGROUNDS:
+                yield Trial(plain[index], disguise, background)
+
+
+def _search(
+    gallery: StudyGallery, trials: Sequence[Trial], seed: int, progress: Progress
+) -> dict[_GroupKey, _ByMethod]:
+    """Run the trials, and sort their outcomes by group and method."""
+    to_disguise = {trial.portrait for trial in trials if trial.background}
+    sources = {sample.name: sample for sample in labelling.label_all(gallery.pipeline, to_disguise)}
+
+    def describe(number: int) -> DescribedFace | None:
         trial = trials[number]
         if not trial.background:
-            return template(trial.portrait.read(), True)
-        if (source := sources.get(trial.portrait.name)) is None:
+            return gallery.describe(trial.portrait.read(), enrolling=False)
+        source = sources.get(trial.portrait.name)
+        if source is None:
             return None
-        scene = scenes.compose(
-            source, trial.disguise, trial.background, np.random.default_rng([seed, number])
-        )
-        return template(scene.read(), True)
+        rng = np.random.default_rng([seed, number])
+        scene = scenes.compose(source, trial.disguise, trial.background, rng)
+        return gallery.describe(scene.read(), enrolling=False)
 
-    with_roll = np.array(rolled)
-    methods = METHODS if pipeline.recogniser else METHODS[1:]
-    outcomes: dict[tuple[str, str], dict[str, list[Outcome]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
-    for number, probe in parallel.each(attempt, range(len(trials))):
+    outcomes: dict[_GroupKey, _ByMethod] = defaultdict(lambda: defaultdict(list))
+    total = len(trials)
+    for number, probe in parallel.each(describe, range(total)):
+        done = _ENROLLING + (1 - _ENROLLING) * number / total
+        progress(done, f"Probe {number + 1:,} of {total:,}")
         trial = trials[number]
-        progress(0.2 + 0.8 * number / len(trials), f"Probe {number + 1:,} of {len(trials):,}")
-        scores, sound = {}, np.zeros(len(gallery), bool)
-        if isinstance(probe, tuple):
-            scores = _scores(gallery, with_roll, probe[0])
-            sound = gallery.can_confirm(probe[0], np.arange(len(gallery))) & probe[1]
-        for method in methods:
-            outcome = Outcome.of(scores.get(method), rows[trial.portrait.person], sound)
-            for disguise in (trial.disguise, "all ten") if trial.background else (trial.disguise,):
-                outcomes[trial.background, disguise][method].append(outcome)
-    thresholds, offers = [], []
-    if pipeline.recogniser and calibration.tails is not None:
-        default = calibration.threshold(MATCH_TARGET, len(gallery))
-        main = [each["appearance"] for key, each in outcomes.items() if is_main(*key)]
-        offers = _offers(main, calibration, len(gallery), sum(not t.background for t in trials))
-        thresholds = [default, *(offer["threshold"] for offer in offers)]
-    return {
-        "people": len(gallery),
-        "methods": list(methods),
-        "default_threshold": thresholds[0] if thresholds else None,
-        "offers": offers,
-        "groups": [
-            {"background": key[0], "disguise": key[1]}
-            | {method: summarise(each, len(gallery)) for method, each in outcomes[key].items()}
-            | (_trade_off(outcomes[key]["appearance"], thresholds) if pipeline.recogniser else {})
-            for key in sorted(outcomes, key=lambda key: _order(*key))
-        ],
-    }
+        found = probe if isinstance(probe, DescribedFace) else None
+        for method, outcome in _outcomes(gallery, found, trial.portrait.person).items():
+            for key in trial.groups:
+                outcomes[key][method].append(outcome)
+    return outcomes
 
 
-def is_main(background: str, disguise: str) -> bool:
-    """The photos as they are, and the synthetic disguises taken together."""
-    return not background or disguise == "all ten"
+def _outcomes(
+    gallery: StudyGallery, probe: DescribedFace | None, person: str
+) -> dict[str, ProbeOutcome]:
+    """Return how one probe of this person fares by each method."""
+    if probe is None:
+        return dict.fromkeys(gallery.methods, ProbeOutcome(None))
+    scores = gallery.scores(probe)
+    confirming = gallery.confirming(probe)
+    row = gallery.rows[person]
+    return {method: ProbeOutcome.of(scores[method], row, confirming) for method in gallery.methods}
 
 
-def _order(background: str, disguise: str) -> tuple[int, int, str]:
-    names = ["none", *disguises.PAPER, "all ten"]
-    return (
-        ("", *scenes.BACKGROUNDS).index(background),
-        names.index(disguise) if disguise in names else 1,
-        disguise,
-    )
-
-
-def _scores(gallery: Matcher[int], rolled: Array, probe: Template) -> dict[str, Array]:
-    return {
-        "appearance": gallery.scores(probe),
-        "star-net": gallery.scores(Template(probe.points, probe.occlusion)),
-        "star-net with roll": -starnet.tau(rolled, starnet.angles(probe.points, remove_roll=False)),
-    }
-
-
-def _offers(
-    main: Sequence[Sequence[Outcome]], calibration: Calibration, people: int, evidence: int
-) -> list[Summary]:
-    """For each target, the threshold at which every one of these groups keeps to it.
+def threshold_offers(
+    groups: Sequence[Sequence[ProbeOutcome]], calibration: Calibration, people: int, evidence: int
+) -> list[ThresholdOffer]:
+    """Find for each target the threshold at which every one of these groups keeps to it.
 
     `evidence` photos bound a rate at three in that many. Too few may raise the threshold, but
     never lower it.
     """
-    assert calibration.tails is not None
-    # Galleries up to the smallest share one threshold, which must hold for the largest of them.
-    growth = float(calibration.tails[0, 0, 1]) * math.log10(max(1, SMALLEST_GALLERY / people))
+    default = _default_threshold(calibration, people)
+    assert default is not None
+    allowance = _small_gallery_allowance(calibration, people)
     offers = []
     for target in TARGETS:
-        threshold = max(threshold_for(group, target) for group in main) + growth + 1e-4
-        if not (enough := evidence * target >= 3 and math.isfinite(threshold)):
-            threshold = max(threshold, calibration.threshold(MATCH_TARGET, people))
-        offers.append({"target": target, "threshold": threshold, "enough": enough})
+        strictest = max(threshold_for(group, target) for group in groups)
+        threshold = strictest + allowance + 1e-4
+        enough = evidence * target >= 3 and math.isfinite(threshold)
+        if not enough:
+            threshold = max(threshold, default)
+        offers.append(ThresholdOffer(target, threshold, enough))
     return offers
 
 
-def _trade_off(outcomes: Sequence[Outcome], thresholds: Sequence[float]) -> Summary:
-    return {
-        "curve": sorted({errors(outcomes, threshold_for(outcomes, rate))[::-1] for rate in _CURVE}),
-        "errors": [errors(outcomes, threshold) for threshold in thresholds],
-    }
+def _group(
+    key: _GroupKey,
+    outcomes: Mapping[str, Sequence[ProbeOutcome]],
+    people: int,
+    thresholds: Sequence[float],
+) -> ProbeGroup:
+    """Compute one group's ranks by each method, and its errors by appearance."""
+    background, disguise = key
+    by_method = {method: summarise(each, people) for method, each in outcomes.items()}
+    if APPEARANCE not in outcomes:
+        return ProbeGroup(background, disguise, by_method)
+    appearance = outcomes[APPEARANCE]
+    trade_offs = {errors(appearance, threshold_for(appearance, rate)) for rate in _CURVE}
+    return ProbeGroup(
+        background,
+        disguise,
+        by_method,
+        curve=sorted(trade_offs, key=lambda point: (point.false_matches, point.misses)),
+        errors=[errors(appearance, threshold) for threshold in thresholds],
+    )
+
+
+def _order(key: _GroupKey) -> tuple[int, int, str]:
+    """Sort the photos as they are first, then each background's disguises in the paper's order."""
+    background, disguise = key
+    backgrounds = ["", *scenes.BACKGROUNDS]
+    known = ["none", *disguises.PAPER, ALL_DISGUISES]
+    place = known.index(disguise) if disguise in known else 1
+    return backgrounds.index(background), place, disguise

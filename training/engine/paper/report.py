@@ -1,10 +1,13 @@
 """A reproduction's results as Markdown with charts."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from dfi.keypoints.points import COUNT
 from training.engine.data.scenes import BACKGROUNDS
-from training.engine.evaluation.keypoints import Summary
+from training.engine.evaluation.summaries import PoolingFigures, StudySummary
+from training.engine.paper.results import ByBackground, ReproductionResults
 from training.engine.reporting import charts, tables
 from training.engine.reporting.tables import Cell, ResultTable
 
@@ -24,116 +27,105 @@ row says "as tagged". A distance d is in pixels of a face whose outer eye corner
 Every measurement starts from a detector, and a face that it misses counts as wrong."""
 
 
-def write(results: Summary, out: Path) -> Path:
-    def chart(name: str, svg: bytes) -> str:
-        (out / f"{name}.svg").write_bytes(svg)
-        return f"![{name}]({name}.svg)"
-
-    shipped = results["shipped"]
-    everyone = {**results["networks"], "mean face": results["mean_face"], "shipped": shipped}
-    curves = [chart(f"figure-5-p{n + 1}", charts.accuracy(shipped, n)) for n in range(14)]
+def write(results: ReproductionResults, out: Path) -> Path:
+    """Write report.md and its charts into a folder, and return the report's path."""
     parts = [
         _INTRODUCTION,
-        _table_1(shipped).markdown(),
-        *(
-            replace(t, title=f"The shipped model: {t.title.lower()}").markdown()
-            for t in tables.of_evaluations(shipped)[:4]
-        ),
-        "## Figure 5: the shipped model",
-        "\n".join(curves),
-        _table_2(results).markdown(),
-        *(
-            chart(
-                f"networks-{b}",
-                charts.accuracy({f"{n}, {b}": s[b] for n, s in everyone.items()}, 14),
-            )
-            for b in BACKGROUNDS
-        ),
-        tables.figures_table(
-            "groups",
-            "Section 4.4: several faces",
-            "Photo",
-            results["groups"],
-            "Test images set side by side. The paper, at d = 5: 80 and 50 for two faces, 76 "
-            "and 43 for three.",
-        ).markdown(),
-        _pooling(results["pooling"]).markdown(),
+        *_shipped_section(results.shipped, out),
+        *_networks_section(results, out),
+        _several_faces(results).markdown(),
+        _pooling(results.pooling).markdown(),
     ]
-    for name, study in results["studies"].items():
-        parts += [
-            replace(t, title=f"Tables 3 and 4, {_SETS[name]}. {t.title}").markdown()
-            for t in tables.of_study(study)
-        ]
-        parts += [
-            chart(f"ranks-{name}-{method}", charts.ranks(study, method))
-            for method in study["methods"][:2]
-        ]
+    for name, study in results.studies.items():
+        parts += _study_section(name, study, out)
     path = out / "report.md"
     path.write_text("\n\n".join(parts) + "\n", "utf-8")
     return path
 
 
-def _table_1(shipped: Summary) -> ResultTable:
+def _chart(out: Path, name: str, svg: bytes) -> str:
+    """Write a chart's file, and return the Markdown that shows it."""
+    (out / f"{name}.svg").write_bytes(svg)
+    return f"![{name}]({name}.svg)"
+
+
+def _shipped_section(shipped: ByBackground, out: Path) -> Iterator[str]:
+    yield _table_1(shipped).markdown()
+    for table in tables.of_evaluations(shipped):
+        if table.key != "backgrounds":  # each set has one, so it would repeat the first table
+            yield replace(table, title=f"The shipped model: {table.title.lower()}").markdown()
+    yield "## Figure 5: the shipped model"
+    yield "\n".join(
+        _chart(out, f"figure-5-p{point + 1}", charts.accuracy(shipped, point))
+        for point in range(COUNT)
+    )
+
+
+def _networks_section(results: ReproductionResults, out: Path) -> Iterator[str]:
+    yield _table_2(results).markdown()
+    compared = {name: network.test_sets for name, network in results.networks.items()}
+    compared |= {"mean face": results.mean_face, "shipped": results.shipped}
+    for background in BACKGROUNDS:
+        summaries = {f"{name}, {background}": sets[background] for name, sets in compared.items()}
+        yield _chart(out, f"networks-{background}", charts.accuracy(summaries, charts.ALL_POINTS))
+
+
+def _study_section(name: str, study: StudySummary, out: Path) -> Iterator[str]:
+    for table in tables.of_study(study):
+        yield replace(table, title=f"Tables 3 and 4, {_SETS[name]}. {table.title}").markdown()
+    for method in study.methods[:2]:
+        yield _chart(out, f"ranks-{name}-{method}", charts.ranks(study, method))
+
+
+def _table_1(shipped: ByBackground) -> ResultTable:
     rows: list[list[Cell]] = []
     for background in BACKGROUNDS:
-        rows.append([f"Shipped model, {background}", *shipped[background]["within"]])
+        rows.append([f"Shipped model, {background}", *shipped[background].within])
         rows.append([f"The paper, {background}", *_PAPER_TABLE_1[background]])
     return ResultTable("table-1", "Table 1: keypoint accuracy", ["", *tables.WITHIN], rows)
 
 
-def _table_2(results: Summary) -> ResultTable:
-    def accuracy(figures: Summary) -> list[Cell]:
-        return [
-            *(figures[b]["within"][0] for b in BACKGROUNDS),
-            *(figures[b]["nme"] for b in BACKGROUNDS),
-        ]
+def _table_2(results: ReproductionResults) -> ResultTable:
+    def measured(sets: ByBackground) -> list[Cell]:
+        within_5 = [sets[background].within[0] for background in BACKGROUNDS]
+        nmes = [sets[background].nme for background in BACKGROUNDS]
+        return [*within_5, *nmes]
 
-    networks = results["networks"]
-    rows: list[list[Cell]] = [
-        [
-            name,
-            f"{n['width']:g}",
-            f"{n['parameters']:,}",
-            n["training"]["epochs"],
-            *accuracy(n),
-            _PAPER_TABLE_2[name],
-        ]
-        for name, n in networks.items()
-    ]
-    rows.append(["mean-face guess", None, None, None, *accuracy(results["mean_face"]), None])
-    header = [
-        "Network",
-        "Width",
-        "Parameters",
-        "Epochs",
-        "Simple (%)",
-        "Complex (%)",
-        "NME simple",
-        "NME complex",
-        "The paper (%)",
-    ]
-    hardware = ", ".join(sorted({network["hardware"] for network in networks.values()}))
-    budget = results["budget"]
-    recipe = "the paper's recipe" if budget["paper_recipe"] else "our recipe for it"
-    note = f"Each network had {budget['minutes']:g} minutes on {hardware}, with {recipe}."
-    if any(network["width"] < 1 for network in networks.values()):
+    header = ["Network", "Width", "Parameters", "Epochs"]
+    header += ["Simple (%)", "Complex (%)", "NME simple", "NME complex", "The paper (%)"]
+    rows: list[list[Cell]] = []
+    for name, network in results.networks.items():
+        size = [f"{network.width:g}", f"{network.parameters:,}", network.training["epochs"]]
+        rows.append([name, *size, *measured(network.test_sets), _PAPER_TABLE_2[name]])
+    rows.append(["mean-face guess", None, None, None, *measured(results.mean_face), None])
+
+    networks = results.networks.values()
+    hardware = ", ".join(sorted({network.hardware for network in networks}))
+    recipe = "the paper's recipe" if results.budget.paper_recipe else "our recipe for it"
+    note = f"Each network had {results.budget.minutes:g} minutes on {hardware}, with {recipe}."
+    if any(network.width < 1 for network in networks):
         note += " Full width: not run."
     return ResultTable("table-2", "Table 2: the four networks at d = 5", header, rows, note)
 
 
-def _pooling(figures: Summary) -> ResultTable:
-    rows: list[list[Cell]] = [
-        [name, f["within"][0], f["nme"], f["covered_nme"]] for name, f in figures.items()
-    ]
-    count = next(iter(figures.values()))["faces"]
+def _several_faces(results: ReproductionResults) -> ResultTable:
     note = (
-        f"The middle frame of {count} seven-frame clips composed from 300-W common, with an "
+        "Test images set side by side. The paper, at d = 5: 80 and 50 for two faces, 76 "
+        "and 43 for three."
+    )
+    title = "Section 4.4: several faces"
+    return tables.figures_table("groups", title, "Photo", results.several_faces, note)
+
+
+def _pooling(by_method: dict[str, PoolingFigures]) -> ResultTable:
+    header = ["", tables.WITHIN[0], "NME", "NME of covered points"]
+    rows: list[list[Cell]] = [
+        [name, figures.within[0], figures.nme, figures.covered_nme]
+        for name, figures in by_method.items()
+    ]
+    clips = next(iter(by_method.values())).faces
+    note = (
+        f"The middle frame of {clips} seven-frame clips composed from 300-W common, with an "
         "object passing before the face."
     )
-    return ResultTable(
-        "pooling",
-        "Temporal pooling",
-        ["", tables.WITHIN[0], "NME", "NME of covered points"],
-        rows,
-        note,
-    )
+    return ResultTable("pooling", "Temporal pooling", header, rows, note)

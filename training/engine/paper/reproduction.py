@@ -1,10 +1,11 @@
 """The paper's experiments, each kept in a file so that an interrupted run goes on where it was."""
 
+import itertools
 import json
 import os
 import platform
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,8 @@ import numpy as np
 import torch
 
 from dfi import disguises
-from dfi.detection.detectors import PLAUSIBLE
-from dfi.detection.faces import Face
-from dfi.keypoints import cards, crops
+from dfi.keypoints import cards
 from dfi.keypoints.model import KeypointModel
-from dfi.keypoints.points import Array
 from dfi.media.portraits import gallery_and_probes
 from dfi.pipeline import Pipeline
 from dfi.runtime import devices, hub
@@ -27,30 +25,27 @@ from training.engine.data.formats import folder, portraits
 from training.engine.data.samples import Sample
 from training.engine.data.scenes import BACKGROUNDS
 from training.engine.evaluation import keypoints, studies
-from training.engine.evaluation.keypoints import Summary
-from training.engine.paper import groups
+from training.engine.evaluation.summaries import KeypointFigures, PoolingFigures, StudySummary
+from training.engine.paper import mean_face, several_faces
+from training.engine.paper.results import (
+    Budget,
+    ByBackground,
+    NetworkResult,
+    ReproductionResults,
+    by_background,
+)
 from training.engine.train import pooling, runs
 from training.engine.train.loop import Trainer
-from training.engine.train.recipes import RECIPES, TrainingError
+from training.engine.train.recipes import RECIPES, Recipe, TrainingError
 from training.engine.train.tuning import UNTUNED, ProcessTuning
 
 NETWORKS = ("spatial-fusion", "spatialnet", "coordinatenet", "coordinatenet-extended")
 STUDIES = ("london", "lfw", "mfr2")
 
 
-@dataclass(frozen=True)
-class Budget:
-    minutes: float  # of training, for each network
-    images: int  # in each of the two sets
-    width: float | None = None  # None is each recipe's own
-    paper_recipe: bool = False
-
-    def scaled(self, full: int) -> int:
-        """A count of clips, probes or people, in proportion to the sets."""
-        return max(6, full * self.images // 2000)
-
-
 class Reproduction:
+    """Runs the paper's experiments on the data in one folder, keeping their results in another."""
+
     def __init__(
         self,
         data: Path,
@@ -66,45 +61,57 @@ class Reproduction:
             raise TrainingError(
                 f"{data} lacks {', '.join(missing)}. docs/paper.md gives its layout."
             )
-        self.data, self.out, self.budget, self.models, self.device = (
-            data,
-            out,
-            budget,
-            models,
-            device,
-        )
+        self.data = data
+        self.out = out
+        self.budget = budget
+        self.models = models
+        self.device = device
         self.tuning = tuning
-        self._progress, self._stage = progress, ""
+        self._progress = progress
+        self._stage = ""
         out.mkdir(parents=True, exist_ok=True)
         if self._kept("budget", lambda: asdict(budget)) != asdict(budget):
             raise TrainingError(f"{out} holds a run at another budget. Choose another folder.")
 
-    def _kept(self, name: str, work: Callable[[], Any]) -> Any:
+    def run(self) -> ReproductionResults:
+        """Run each experiment that has no file yet, and read all their results."""
+        baseline = by_background(self._kept("mean-face", self._mean_face))
+        networks = {}
+        for name in NETWORKS:
+            stored = self._kept(name, partial(self._network, name))
+            networks[name] = NetworkResult.from_dict(stored)
+        shipped = by_background(self._kept("shipped", self._shipped))
+        crowded = self._kept("several-faces", self._several_faces)
+        pooled = self._kept("pooling", self._pooling)
+        studied = {}
+        for name in STUDIES:
+            if (self.data / name).is_dir():
+                stored = self._kept(f"study-{name}", partial(self._study, name))
+                studied[name] = StudySummary.from_dict(stored)
+        return ReproductionResults(
+            budget=self.budget,
+            mean_face=baseline,
+            networks=networks,
+            shipped=shipped,
+            several_faces={name: KeypointFigures(**figures) for name, figures in crowded.items()},
+            pooling={name: PoolingFigures(**figures) for name, figures in pooled.items()},
+            studies=studied,
+        )
+
+    def _kept(self, name: str, experiment: Callable[[], object]) -> Any:
+        """Read an experiment's JSON file, running the experiment first if there is none."""
         path = self.out / f"{name}.json"
         if not path.exists():
             self._stage = name
             self.progress(0, "starting")
             aside = path.with_suffix(".part")
-            aside.write_text(json.dumps(work()))
+            aside.write_text(json.dumps(experiment(), default=lambda result: result.to_dict()))
             aside.replace(path)
         return json.loads(path.read_text())
 
     def progress(self, share: float, message: str) -> None:
+        """Report progress under the name of the experiment that is running."""
         self._progress(share, f"{self._stage}: {message}")
-
-    def run(self) -> Summary:
-        present = [name for name in STUDIES if (self.data / name).is_dir()]
-        return {
-            "budget": asdict(self.budget),
-            "mean_face": self._kept("mean-face", self._mean_face),
-            "networks": {name: self._kept(name, partial(self._network, name)) for name in NETWORKS},
-            "shipped": self._kept("shipped", lambda: self._on_test_sets(self.shipped.faces)),
-            "groups": self._kept("several-faces", self._groups),
-            "pooling": self._kept("pooling", self._pooling),
-            "studies": {
-                name: self._kept(f"study-{name}", partial(self._study, name)) for name in present
-            },
-        }
 
     def _pipeline(self, model: Path) -> Pipeline:
         keypoint_model = KeypointModel(model, self.device)
@@ -113,134 +120,128 @@ class Reproduction:
 
     @cached_property
     def shipped(self) -> Pipeline:
+        """The pipeline of the shipped model."""
         return self._pipeline(cards.SHIPPED)
 
     @cached_property
     def common(self) -> list[Sample]:
-        return folder.samples(self.data / "300w/common")[0]
+        """The faces of 300-W common, which no model trains on."""
+        faces, _ = folder.samples(self.data / "300w/common")
+        return faces
 
     @cached_property
     def sets(self) -> dict[tuple[str, str], list[Sample]]:
-        """By background and split. The test faces are 300-W common, which no model trains on."""
-        sources = samples.divided(
-            folder.samples(self.data / "300w/train")[0], {"train": 2, "validation": 1}, 0
-        )
+        """The stand-ins for the paper's two sets, by background and split."""
+        faces, _ = folder.samples(self.data / "300w/train")
+        sources = samples.divided(faces, {"train": 2, "validation": 1}, seed=0)
+        sources["test"] = self.common
         built: dict[tuple[str, str], list[Sample]] = {}
         for background in BACKGROUNDS:
-            for split, scene in scenes.build(
-                {**sources, "test": self.common}, background, self.budget.images
-            ):
+            for split, scene in scenes.build(sources, background, self.budget.images):
                 built.setdefault((background, split), []).append(scene)
         return built
 
     def _both(self, split: str) -> list[Sample]:
+        """Join one split of the two sets."""
         return [sample for background in BACKGROUNDS for sample in self.sets[background, split]]
 
-    def _on_test_sets(self, finder: keypoints.Finder) -> Summary:
+    def _on_test_sets(self, finder: keypoints.FaceFinder) -> ByBackground:
         return {
-            name: keypoints.evaluate(finder, self.sets[name, "test"], self.progress)
-            for name in BACKGROUNDS
+            background: keypoints.evaluate(finder, self.sets[background, "test"], self.progress)
+            for background in BACKGROUNDS
         }
 
-    def _mean_face(self) -> Summary:
-        """The training faces' average, set into the frame that the detector gives."""
-        detector = self.shipped.detector
+    def _shipped(self) -> ByBackground:
+        return self._on_test_sets(self.shipped.faces)
 
-        def guess(pixels: Array, mean: Array) -> list[Face]:
-            return [
-                Face(one.box, crops.transform(crops.invert(one.frame.matrix(100)), mean), None)
-                for one in detector(pixels)
-                if one.confidence >= PLAUSIBLE
-            ]
-
-        corners = np.array([[0, 0], [100, 0], *[[0, 0]] * 12])
-        placed = []
-        for sample in self._both("train")[::4]:
-            if face := keypoints.meant(guess(sample.read(), corners), sample.points):
-                placed.append(
-                    crops.transform(crops.similarity(face.points[:2], corners[:2]), sample.points)
-                )
-        mean = np.nanmean(placed, axis=0)
-        return self._on_test_sets(lambda pixels: guess(pixels, mean))
+    def _mean_face(self) -> ByBackground:
+        finder = mean_face.fit(self.shipped.detector, self._both("train")[::4])
+        return self._on_test_sets(finder)
 
     def _extra(self) -> list[Sample]:
-        """LFW's first half, model-labelled and disguised like the sets."""
-        photos = portraits.halves(portraits.read(self.data / "lfw"))[0][: self.budget.images]
+        """Label LFW's first half with the shipped model, and disguise it like the sets."""
+        first_half, _ = portraits.halves(portraits.read(self.data / "lfw"))
         rng = np.random.default_rng(1)
         return [
             scenes.compose(sample, rng.choice(disguises.PAPER), rng.choice(BACKGROUNDS), rng)
-            for sample in labelling.label_all(self.shipped, photos)
+            for sample in labelling.label_all(self.shipped, first_half[: self.budget.images])
         ]
 
-    def _network(self, name: str) -> Summary:
-        own, budget = RECIPES[name], self.budget
-        recipe = (
-            RECIPES["paper"] if budget.paper_recipe else replace(own, epochs=10_000, disguised=0)
+    def _recipe(self, name: str) -> Recipe:
+        """Fit a network's recipe, or the paper's, to the budget."""
+        own = RECIPES[name]
+        if self.budget.paper_recipe:
+            recipe = RECIPES["paper"]
+        else:  # the time limit ends it, and the sets are disguised already
+            recipe = replace(own, epochs=10_000, disguised=0)
+        return recipe.changed(
+            architecture=own.architecture,
+            minutes=self.budget.minutes,
+            width=self.budget.width or own.width,
         )
-        recipe = recipe.changed(
-            architecture=own.architecture, minutes=budget.minutes, width=budget.width or own.width
-        )
+
+    def _network(self, name: str) -> NetworkResult:
+        """Train one of the paper's networks, and measure it."""
         place = self.out / name
         place.mkdir(exist_ok=True)
-        train = self._both("train") + (self._extra() if own.needs_extra else [])
+        train = self._both("train")
+        if RECIPES[name].needs_extra:
+            train += self._extra()
         trainer = Trainer(
-            recipe,
+            self._recipe(name),
             train,
             self._both("validation")[::20],
             device=self.device,
             checkpoint=place / runs.CHECKPOINT,
             tuning=self.tuning,
         )
-        runs.drive(
-            trainer,
-            place,
-            lambda: self.progress(trainer.progress, runs.status(trainer)),
-            lambda path: None,
-        )
+        runs.drive(trainer, place, lambda: self.progress(trainer.progress, runs.status(trainer)))
         model = place / "model.safetensors"
         trainer.save_model(
             model, name=name, data="300-W with synthetic disguises", licence="Research only."
         )
-        device = devices.resolve(self.device)
-        cpu = f"{torch.get_num_threads()} of {os.cpu_count()} {platform.machine()} cores"
-        return {
-            "width": recipe.width,
-            "parameters": sum(weight.numel() for weight in trainer.network.parameters()),
-            "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
-            "training": cards.read(model).training,
-            **self._on_test_sets(self._pipeline(model).faces),
-        }
+        return NetworkResult(
+            width=trainer.recipe.width,
+            parameters=sum(weight.numel() for weight in trainer.network.parameters()),
+            hardware=self._hardware(),
+            training=cards.read(model).training,
+            test_sets=self._on_test_sets(self._pipeline(model).faces),
+        )
 
-    def _groups(self) -> Summary:
-        finders = {
+    def _hardware(self) -> str:
+        device = devices.resolve(self.device)
+        if device.type == "cuda":
+            return torch.cuda.get_device_name(device)
+        return f"{torch.get_num_threads()} of {os.cpu_count()} {platform.machine()} cores"
+
+    def _several_faces(self) -> dict[str, KeypointFigures]:
+        pipelines = {
             "YuNet": self.shipped,
             "Viola-Jones": Pipeline(self.shipped.keypoint_model, None),
         }
-        return {
-            f"{count} faces, {background}, {detector}": groups.measure(
-                pipeline.faces, self.sets[background, "test"][: self.budget.scaled(120)], count
-            )
-            for count in (2, 3)
-            for background in BACKGROUNDS
-            for detector, pipeline in finders.items()
-        }
+        measured = {}
+        for count, background in itertools.product((2, 3), BACKGROUNDS):
+            faces = self.sets[background, "test"][: self.budget.scaled(120)]
+            for detector, pipeline in pipelines.items():
+                name = f"{count} faces, {background}, {detector}"
+                measured[name] = several_faces.measure(pipeline.faces, faces, count)
+        return measured
 
-    def _pooling(self) -> Summary:
-        return pooling.measure(
-            self.shipped.keypoint_model, self.common, self.budget.scaled(150), self.progress
-        )
+    def _pooling(self) -> dict[str, PoolingFigures]:
+        clips = self.budget.scaled(150)
+        return pooling.measure(self.shipped.keypoint_model, self.common, clips, self.progress)
 
-    def _study(self, name: str) -> Summary:
+    def _study(self, name: str) -> StudySummary:
+        """Study those people of one data set who have two photos or more."""
         photos = portraits.read(self.data / name)
-        if name == "lfw":
-            photos = portraits.halves(photos)[1]
-        paired = sorted({probe.person for probe in gallery_and_probes(photos)[1]})[
-            : self.budget.scaled(150)
-        ]
+        if name == "lfw":  # its first half is trained and calibrated on
+            _, photos = portraits.halves(photos)
+        _, probes = gallery_and_probes(photos)
+        people = sorted({probe.person for probe in probes})[: self.budget.scaled(150)]
         return studies.run(
             self.shipped,
             self.shipped.supplied_calibration(),
-            [photo for photo in photos if photo.person in paired],
+            [photo for photo in photos if photo.person in people],
             per_disguise=0 if name == "mfr2" else self.budget.scaled(60),
             progress=self.progress,
         )

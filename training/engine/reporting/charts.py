@@ -6,16 +6,14 @@ from typing import Any
 import pygal
 from pygal.style import Style
 
-from dfi.keypoints.points import NAMES
-from training.engine.evaluation import keypoints, studies
-from training.engine.evaluation.keypoints import Summary
-from training.engine.reporting import tables
+from dfi.keypoints.points import COUNT
+from training.engine.evaluation import keypoints
+from training.engine.evaluation.summaries import KeypointSummary, ProbeGroup, StudySummary
+from training.engine.reporting.tables import POINT_LABELS
 
 Series = Mapping[str, Sequence[tuple[float, float | None]]]
-POINT_TITLES = [
-    *(f"P{n} {name.replace('_', ' ')}" for n, name in enumerate(NAMES, 1)),
-    "All 14 points",
-]
+POINT_TITLES = [*POINT_LABELS, "All 14 points"]
+ALL_POINTS = COUNT  # in place of a point's index
 _STYLE = Style(
     background="#ffffff",
     plot_background="#ffffff",
@@ -39,7 +37,9 @@ _STYLE = Style(
 def lines(
     title: str, x_title: str, y_title: str, series: Series, *, percent: bool = False
 ) -> bytes:
+    """Draw a line for each named series of (x, y), leaving out the values that are None."""
     known = {name: [(x, y) for x, y in values if y is not None] for name, values in series.items()}
+    longest = max(map(len, known.values()), default=0)
     chart = pygal.XY(
         title=title,
         x_title=x_title,
@@ -48,7 +48,7 @@ def lines(
         height=320 + 18 * len(series),
         style=_STYLE,
         js=[],
-        show_dots=max(map(len, known.values()), default=0) < 4,
+        show_dots=longest < 4,
         show_x_guides=False,
         legend_at_bottom=True,
         legend_at_bottom_columns=1,
@@ -61,7 +61,8 @@ def lines(
     )
     chart.add_xml_filter(_without_scripts)
     for name, values in known.items():
-        chart.add("".join(filter(str.isprintable, name)), values)
+        printable = "".join(filter(str.isprintable, name))
+        chart.add(printable, values)
     return bytes(chart.render())
 
 
@@ -72,43 +73,33 @@ def _without_scripts(root: Any) -> Any:
     return root
 
 
-def accuracy(summaries: Mapping[str, Summary], point: int) -> bytes:
-    """The paper's figure 5, for one point or (14) for all."""
+def accuracy(summaries: Mapping[str, KeypointSummary], point: int) -> bytes:
+    """Draw the paper's figure 5, accuracy against distance, for one point or `ALL_POINTS`."""
+    distances = keypoints.CURVE.tolist()
     series = {
-        name: list(zip(keypoints.CURVE.tolist(), s["curves"][point], strict=True))
-        for name, s in summaries.items()
+        name: list(zip(distances, summary.curves[point], strict=True))
+        for name, summary in summaries.items()
     }
-    return lines(
-        POINT_TITLES[point],
-        "Distance d (pixels, at an eye span of 100)",
-        "Within d (%)",
-        series,
-        percent=True,
-    )
+    x_title = "Distance d (pixels, at an eye span of 100)"
+    return lines(POINT_TITLES[point], x_title, "Within d (%)", series, percent=True)
 
 
-def _main_groups(study: Summary) -> dict[str, Summary]:
-    return {
-        tables.group_name(group): group
-        for group in study["groups"]
-        if studies.is_main(group["background"], group["disguise"])
-    }
-
-
-def ranks(study: Summary, method: str) -> bytes:
+def ranks(study: StudySummary, method: str) -> bytes:
+    """Draw how often one method puts the right person among the first k."""
     series = {
-        name: list(enumerate(group[method]["ranks"], 1))
-        for name, group in _main_groups(study).items()
+        group.name: list(enumerate(group.by_method[method].ranks, 1)) for group in study.main_groups
     }
     return lines(f"Rank-k: {method}", "k", "Among the first k (%)", series, percent=True)
 
 
-def trade_off(study: Summary) -> bytes:
-    def percentages(group: Summary) -> list[tuple[float, float]]:
-        each = 100 / group["appearance"]["probes"]
-        return [(each * false, each * missed) for false, missed in group["curve"]]
+def trade_off(study: StudySummary) -> bytes:
+    """Draw a study's misses against its false matches, as the threshold moves."""
 
-    series = {name: percentages(group) for name, group in _main_groups(study).items()}
+    def percentages(group: ProbeGroup) -> list[tuple[float, float]]:
+        each = 100 / group.probes
+        return [(each * point.false_matches, each * point.misses) for point in group.curve or []]
+
+    series = {group.name: percentages(group) for group in study.main_groups}
     return lines(
         "Misses against false matches", "Strangers named (%)", "Missed (%)", series, percent=True
     )

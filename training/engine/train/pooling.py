@@ -1,16 +1,13 @@
 """Learning and measuring temporal pooling, on clips composed from annotated stills."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
-from dfi import disguises
-from dfi.disguises import materials
-from dfi.disguises.canvas import Canvas
 from dfi.keypoints import cards, crops, temporal
 from dfi.keypoints.cards import POOLED_FRAMES
 from dfi.keypoints.crops import CropBox
@@ -19,80 +16,30 @@ from dfi.keypoints.networks import files
 from dfi.keypoints.points import Array
 from dfi.keypoints.temporal import REACH
 from dfi.runtime.progress import Progress, quiet
+from training.engine.data import clips
+from training.engine.data.clips import ComposedClip
 from training.engine.data.samples import Sample
 from training.engine.evaluation import keypoints, metrics
+from training.engine.evaluation.summaries import PoolingFigures
 
-_SIDE = 240
-
-
-@dataclass(frozen=True)
-class Composed:
-    frames: list[Array]
-    points: list[Array]
-    covered: Array  # (14,) which points the passing object hides in the middle frame
+_STEPS = 150
+_BATCH = 12
+_RATE = 0.03
 
 
-def compose(sample: Sample, rng: np.random.Generator, length: int = POOLED_FRAMES) -> Composed:
-    """The head drifts, tilts and nears; an object crosses it; the camera adds noise."""
-    pixels, start = sample.read(), CropBox.around(sample.points)
-    if rng.random() < 0.3:
-        pixels = disguises.wear(pixels, sample.points, rng.choice(disguises.ALL), rng, sample.jaw)[
-            0
-        ]
-    speed = rng.normal(0, [0.015, 0.015, 0.01, 0.02])
-    heading = rng.uniform(0, 2 * np.pi)
-    velocity = np.array([np.cos(heading), np.sin(heading)]) * rng.uniform(0.08, 0.2) * _SIDE
-    crossing, radii = rng.normal(0.5, 0.07, 2) * _SIDE, rng.uniform(0.1, 0.22, 2) * _SIDE
-    frames, points, covered, texture = [], [], np.zeros(len(sample.points), bool), None
-    for time in range(-(length // 2), length - length // 2):
-        dx, dy, zoom, turn = speed * time + rng.normal(0, 0.004, 4)
-        view = CropBox(
-            start.x + dx * start.side,
-            start.y + dy * start.side,
-            1.6 * start.side * np.exp(zoom),
-            turn,
-        )
-        matrix = view.matrix(_SIDE)
-        frame, moved = crops.warp(pixels, matrix, _SIDE), crops.transform(matrix, sample.points)
-        if texture is None:
-            texture = cv2.resize(
-                materials.cloth(Canvas(frame, moved, rng, None), folds=0.1), (_SIDE, _SIDE)
-            )
-        shape = np.zeros((_SIDE, _SIDE), np.uint8)
-        cv2.ellipse(
-            shape,
-            ((crossing + velocity * time).tolist(), (2 * radii).tolist(), 57 * heading),
-            (1,),
-            -1,
-        )
-        x, y = (velocity * time).astype(int)
-        frame = np.where(shape[..., None], np.roll(texture, (y, x), axis=(0, 1)), frame)
-        frames.append((frame + rng.normal(0, 4, frame.shape)).clip(0, 255).astype(np.uint8))
-        points.append(moved)
-        if time == 0:
-            columns, rows = np.nan_to_num(moved).round().astype(int).clip(0, _SIDE - 1).T
-            covered = shape[rows, columns] > 0
-    return Composed(frames, points, covered)
-
-
-def _clips(
+def _predicted_clips(
     keypoint_model: KeypointModel, samples: Sequence[Sample], count: int, progress: Progress
-) -> Iterator[tuple[Composed, Prediction, temporal.Clip]]:
-    """Each clip, the points of its middle frame taken alone, and its heat-maps."""
-    for number, index in enumerate(
-        np.random.default_rng(0).permutation(max(count, len(samples)))[:count]
-    ):
+) -> Iterator[tuple[ComposedClip, Prediction, temporal.Clip]]:
+    """Yield each clip, the points of its middle frame taken alone, and its heat-maps."""
+    order = np.random.default_rng(0).permutation(max(count, len(samples)))
+    # Every frame starts from the same rough square, as it would from a detector's box.
+    rough = CropBox(clips.SIDE / 2, clips.SIDE / 2, clips.SIDE / clips.MARGIN)
+    for number, index in enumerate(order[:count]):
         progress(number / count, f"Clip {number + 1} of {count}")
-        rng = np.random.default_rng(number)
-        made = compose(samples[index % len(samples)], rng)
-        # Every frame starts from the same rough square, as it would from a detector's box.
-        rough = CropBox(_SIDE / 2, _SIDE / 2, _SIDE / 1.6)
-        alone = [keypoint_model(frame, [rough])[0] for frame in made.frames]
-        yield (
-            made,
-            alone[REACH],
-            temporal.Clip(keypoint_model, made.frames, [one.points for one in alone]),
-        )
+        composed = clips.compose(samples[index % len(samples)], np.random.default_rng(number))
+        alone = [keypoint_model(frame, [rough])[0] for frame in composed.frames]
+        points = [prediction.points for prediction in alone]
+        yield composed, alone[REACH], temporal.Clip(keypoint_model, composed.frames, points)
 
 
 def learn(
@@ -102,46 +49,56 @@ def learn(
     keypoint_model = KeypointModel(path, device)
     keypoint_model.compile()
     windows, truths = [], []
-    for made, _, clip in _clips(keypoint_model, samples, count, progress):
+    for composed, _, clip in _predicted_clips(keypoint_model, samples, count, progress):
         if clip.maps is None:
             return
-        windows.append(
-            torch.from_numpy(temporal.window(clip.images, clip.maps, REACH)).clamp_min(1e-9)
-        )
-        truths.append(
-            (crops.transform(clip.matrices[REACH], made.points[REACH]) + 0.5) / keypoint_model.size
-        )
-    truth = torch.tensor(np.array(truths), dtype=torch.float32)
+        window = temporal.window(clip.images, clip.maps, REACH)
+        windows.append(torch.from_numpy(window).clamp_min(1e-9))
+        in_crop = crops.transform(clip.matrices[REACH], composed.points[REACH])
+        truths.append((in_crop + 0.5) / keypoint_model.size)
+    weights = _fit(windows, torch.tensor(np.array(truths), dtype=torch.float32))
+    rounded = weights.double().round(decimals=4).clamp_min(1e-4)
+    card = replace(cards.read(path), pooling=rounded.tolist())
+    files.save(files.load(path), card, path)
+
+
+def _fit(windows: Sequence[Tensor], truths: Tensor) -> Tensor:
+    """Find the (14, frames) weights that bring the pooled points closest to the true ones."""
     # One weight for each distance in time and each point: past and future are alike.
-    logs = temporal.default_weights()[:, REACH:].log().requires_grad_()
-    offsets = (torch.arange(POOLED_FRAMES) - REACH).abs()
-    optimiser = torch.optim.Adam([logs], 0.03)
+    logits = temporal.default_weights()[:, REACH:].log().requires_grad_()
+    distance_in_time = (torch.arange(POOLED_FRAMES) - REACH).abs()
+
+    def weights() -> Tensor:
+        return logits[:, distance_in_time].softmax(dim=1)
+
+    optimiser = torch.optim.Adam([logits], _RATE)
     generator = torch.Generator().manual_seed(0)
-    for _ in range(150):
-        batch = torch.randint(count, (12,), generator=generator)
-        points = temporal.pool(
-            torch.stack([windows[n] for n in batch]), logs[:, offsets].softmax(dim=1)
-        )
-        known = truth[batch].isfinite().all(dim=-1)
+    for _ in range(_STEPS):
+        batch = torch.randint(len(windows), (_BATCH,), generator=generator)
+        points = temporal.pool(torch.stack([windows[index] for index in batch]), weights())
+        truth = truths[batch]
+        known = truth.isfinite().all(dim=-1)
+        loss = (points[known] - truth[known]).norm(dim=-1).mean()
         optimiser.zero_grad()
-        (points[known] - truth[batch][known]).norm(dim=-1).mean().backward()
+        loss.backward()
         optimiser.step()
-    weights = (
-        logs.detach()[:, offsets].softmax(dim=1).double().round(decimals=4).clamp_min(1e-4).tolist()
-    )
-    files.save(files.load(path), replace(cards.read(path), pooling=weights), path)
+    return weights().detach()
 
 
 def measure(
     keypoint_model: KeypointModel, samples: Sequence[Sample], count: int, progress: Progress = quiet
-) -> keypoints.Summary:
-    rows = [
-        (made.points[REACH], made.covered, alone.points, clip.pooled(REACH, alone.hidden))
-        for made, alone, clip in _clips(keypoint_model, samples, count, progress)
-    ]
-    truth, covered, *found = (np.array(column) for column in zip(*rows, strict=True))
-    summary = {}
-    for name, points in zip(("Single frame", "Pooled"), found, strict=True):
-        errors = metrics.errors(points, truth)
-        summary[name] = keypoints.figures(errors) | {"covered_nme": metrics.nme(errors[covered])}
-    return summary
+) -> dict[str, PoolingFigures]:
+    """Measure the middle frame of `count` clips, alone and pooled with its neighbours."""
+    truths, covered, single, pooled = [], [], [], []
+    for composed, alone, clip in _predicted_clips(keypoint_model, samples, count, progress):
+        truths.append(composed.points[REACH])
+        covered.append(composed.covered)
+        single.append(alone.points)
+        pooled.append(clip.pooled(REACH, alone.hidden))
+
+    def figures(found: list[Array]) -> PoolingFigures:
+        errors = metrics.errors(np.array(found), np.array(truths))
+        covered_nme = metrics.nme(errors[np.array(covered)])
+        return PoolingFigures(**vars(keypoints.figures(errors)), covered_nme=covered_nme)
+
+    return {"Single frame": figures(single), "Pooled": figures(pooled)}
