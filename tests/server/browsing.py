@@ -54,6 +54,14 @@ def sign_up(page, site):
     page.get_by_role("heading", name="Identify").wait_for()
 
 
+def log_in(page, site):
+    page.goto(f"{site.url}/login/")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(PASSWORD)
+    click(page, "Log in")
+    page.get_by_role("heading", name="Identify").wait_for()
+
+
 def add_subject(page, name, picture):
     click(page, "Subjects")
     click(page, "Add a subject")

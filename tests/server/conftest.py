@@ -7,7 +7,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import psycopg
@@ -179,18 +179,21 @@ def best(search):
     return face["decision"], face["candidates"][0]["subject"], face["candidates"][0]["score"]
 
 
+@contextmanager
+def running(folder, **options):
+    """A site that is stopped afterwards, and whose log must then hold no traceback."""
+    site = Site(folder, **options)
+    try:
+        yield site
+    finally:
+        site.stop()
+    assert "Traceback" not in site.output, site.output
+
+
 @pytest.fixture
 def start(tmp_path):
-    sites = []
-
-    def start(folder=tmp_path, **options):
-        sites.append(Site(folder, **options))
-        return sites[-1]
-
-    yield start
-    for site in sites:
-        site.stop()
-        assert "Traceback" not in site.output, site.output
+    with ExitStack() as sites:
+        yield lambda folder=tmp_path, **options: sites.enter_context(running(folder, **options))
 
 
 @pytest.fixture

@@ -3,15 +3,37 @@ import pytest
 from playwright.sync_api import expect
 
 from dfi import disguises
-from tests import PASSWORD, photos
+from tests import photos
 from tests.photos import sheet
-from tests.server.browsing import add_subject, choose, click, identify, inspect, sign_up
-from tests.server.conftest import until
+from tests.server.browsing import add_subject, choose, click, identify, inspect, log_in, sign_up
+from tests.server.conftest import running, until
 
-pytestmark = [pytest.mark.browser, pytest.mark.shared]
+pytestmark = [pytest.mark.browser, pytest.mark.models]
 
 
-def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
+@pytest.fixture(scope="module")
+def enrolled_site(tmp_path_factory):
+    """One site for the tests that need only an administrator and the two portraits enrolled."""
+    with running(tmp_path_factory.mktemp("enrolled")) as site:
+        site.sign_up()
+        site.enrol("Astronaut", photos.retaken(photos.astronaut()))
+        site.enrol("Admiral", photos.admiral())
+        yield site
+
+
+@pytest.fixture
+def site(enrolled_site, page):
+    log_in(page, enrolled_site)
+    return enrolled_site
+
+
+@pytest.fixture
+def masked(samples):
+    rng = np.random.default_rng(1)
+    return disguises.wear(photos.astronaut(), samples[0].points, "mask", rng)[0]
+
+
+def test_from_first_start_to_an_enrolled_subject(start, page):
     site = start()
     page.goto(site.url)
     expect(page.get_by_text("one-time link")).to_be_visible()
@@ -34,9 +56,8 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     expect(page.locator(".overlay circle")).to_have_count(14)
     inspect(page, "subject")
 
-    masked = disguises.wear(
-        photos.astronaut(), samples[0].points, "mask", np.random.default_rng(1)
-    )[0]
+
+def test_a_masked_probe_is_matched_confirmed_and_explained(site, page, masked):
     identify(page, masked=masked)
     expect(page.get_by_role("heading", name="Astronaut")).to_be_visible()
     expect(page.locator(".badge.large")).to_have_text("Match")
@@ -51,11 +72,14 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     expect(page.locator("tbody tr")).to_have_count(13)
     inspect(page, "star-net")
 
+
+def test_a_batch_reports_on_each_file(site, page):
     identify(page, words=b"words", cup=photos.nobody(), two=photos.both())
     expect(page.locator("tbody tr")).to_contain_text(["Not an image.", "No face found.", "Admiral"])
     inspect(page, "batch")
 
-    click(page, "DFI")
+
+def test_a_photo_can_be_taken_or_pasted(site, page):
     click(page, "Take a photo")
     click(page, "Use this shot")
     expect(page.locator(".prompt")).to_have_text("camera.jpg")
@@ -69,6 +93,8 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     expect(page.locator(".prompt")).to_have_text("2 files")
     inspect(page, "home")
 
+
+def test_two_photos_are_compared(site, page, masked):
     click(page, "Compare two photos")
     choose(page, "First photo", a=masked)
     choose(page, "Second photo", b=photos.admiral())
@@ -77,10 +103,16 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     expect(page.locator(".badge.large")).to_have_text("No match")
     inspect(page, "comparison")
 
+
+def test_a_gallery_is_created(site, page):
     page.goto(f"{site.url}/galleries/")
     page.get_by_label("Gallery name").fill("Crew")
     click(page, "Create gallery")
+    expect(page.get_by_role("link", name="Crew")).to_be_visible()
     inspect(page, "galleries")
+
+
+def test_an_import_reports_on_each_file(site, page):
     page.goto(f"{site.url}/subjects/import/")
     choose(
         page,
@@ -94,6 +126,8 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     )
     inspect(page, "import")
 
+
+def test_the_remaining_pages_fit_and_are_accessible(site, page):
     for path in [
         "subjects",
         "subjects/new",
@@ -118,30 +152,45 @@ def test_from_first_start_through_enrolment_to_a_result(start, page, samples):
     page.goto(f"{site.url}/api/v1/")
     expect(page.get_by_text("/api/v1/identify/")).to_be_visible()
 
-    page.goto(site.url)
+
+def test_logging_out_ends_the_session(site, page):
     click(page, "Log out")
-    page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(PASSWORD)
-    click(page, "Log in")
-    expect(page.get_by_role("heading", name="Identify")).to_be_visible()
+    page.goto(f"{site.url}/subjects/")
+    expect(page.get_by_role("heading", name="Log in")).to_be_visible()
 
 
-@pytest.mark.training
-def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, samples):
-    site = start()
-    sign_up(page, site)
-    add_subject(page, "Astronaut", photos.retaken(photos.astronaut()))
+@pytest.fixture
+def portraits_zip(samples):
+    """Six people with two labelled photos each, a bare photo, and a file that is no photo."""
+    labelled = {f"people/{n}/{pose}.jpg": samples[n % 2] for n in range(6) for pose in "ab"}
+    files = {name: sample.read() for name, sample in labelled.items()}
+    files["points.csv"] = sheet({name: sample.points for name, sample in labelled.items()})
+    return photos.zipped(files | {"bare.jpg": photos.admiral(), "notes.txt": "words"})
+
+
+@pytest.fixture
+def training_site(start, page, portraits_zip):
+    """A site of its own with one subject and the data set Portraits, whose page is open."""
+    site = start().sign_up()
+    site.enrol("Astronaut", photos.retaken(photos.astronaut()))
+    archive = photos.upload(portraits_zip, "Portraits.zip")
+    site.finished(site.call("datasets/import/", {"archive": archive}, wait=0)["job"])
+    log_in(page, site)
+    click(page, "Training")
+    click(page, "Portraits")
+    return site
+
+
+def inspect_training_page(page, site, path):
+    page.goto(f"{site.url}/training/{path}")
+    inspect(page, "training-" + path.split("?")[0].replace("/", "-"))
+
+
+def test_a_data_set_is_imported_and_annotated(site, page, portraits_zip):
     click(page, "Training")
     inspect(page, "datasets-empty")
     click(page, "Import a data set")
-    labelled = {f"people/{n}/{pose}.jpg": samples[n % 2] for n in range(6) for pose in "ab"}
-    files = {name: sample.read() for name, sample in labelled.items()}
-    files |= {
-        "points.csv": sheet({name: s.points for name, s in labelled.items()}),
-        "bare.jpg": photos.admiral(),
-        "notes.txt": "words",
-    }
-    choose(page, "Zip file", **{"Portraits.zip": photos.zipped(files)})
+    choose(page, "Zip file", **{"Portraits.zip": portraits_zip})
     inspect(page, "dataset-new")
     click(page, "Import")
     expect(page.get_by_text("notes.txt")).to_be_visible()
@@ -172,7 +221,12 @@ def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, sampl
     expect(page.get_by_text("2 of 13")).to_be_visible()
     assert nose() == ("confirmed", dragged, 1)
 
-    click(page, "Portraits")
+    for path in ("datasets/from-gallery/", "datasets/1/split/", "datasets/1/disguise/"):
+        inspect_training_page(page, site, path)
+
+
+@pytest.mark.training
+def test_a_model_is_trained_evaluated_and_put_in_service(training_site, page):
     click(page, "Train on it")
     page.get_by_text("More settings").click()
     page.get_by_label("Time limit in minutes").fill("0.3")
@@ -203,7 +257,12 @@ def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, sampl
     expect(page.locator(".badge.large")).to_have_text("Match")
     expect(page.locator(".head").first).to_contain_text("Portraits fine-tune 1")
 
-    page.goto(f"{site.url}/training/studies/new/")
+    for path in ("", "runs/?id=1", "evaluations/", "models/", "models/upload/"):
+        inspect_training_page(page, training_site, path)
+
+
+def test_a_study_sets_the_threshold(training_site, page):
+    inspect_training_page(page, training_site, "studies/new/")
     page.get_by_label("Probes for each").fill("1")
     click(page, "Start")
     expect(page.get_by_role("heading", name="Five-way test")).to_be_visible()
@@ -211,17 +270,4 @@ def test_from_a_folder_of_photos_to_a_better_model_in_service(start, page, sampl
     click(page, "Set the threshold")
     expect(page.get_by_text("The next search uses this threshold.")).to_be_visible()
     inspect(page, "study")
-    for path in (
-        "",
-        "runs/?id=1",
-        "evaluations/",
-        "studies/",
-        "studies/new/",
-        "models/",
-        "models/upload/",
-        "datasets/from-gallery/",
-        "datasets/1/split/",
-        "datasets/1/disguise/",
-    ):
-        page.goto(f"{site.url}/training/{path}")
-        inspect(page, "training-" + path.split("?")[0].replace("/", "-"))
+    inspect_training_page(page, training_site, "studies/")
