@@ -1,49 +1,60 @@
+"""The jobs that workers do for this app. Jobs store these names and arguments, so they stay."""
+
 import time
+from dataclasses import asdict
 from typing import Any
 
-from dfi.errors import InputError
 from dfi_web.jobs.runner import Claim, task
 from identification import serving
-from identification.services import erasure
-from identification.serving import cache as warm
-from identification.serving import indexing as templates
+from identification.services import enrolment, erasure, searches, subjects
+from identification.serving import indexing
+from identification.serving.binding import EXPECTED, task_with_cache
+from identification.serving.cache import IndexCache
 from identification.work import enrolling, importing, searching
 
-EXPECTED = (InputError,)
+
+@task_with_cache(searches.SEARCH)
+def search(claim: Claim, cache: IndexCache, gallery: int | None, top: int) -> None:
+    """Answer the job's searches."""
+    cache.run(lambda loaded: searching.search(claim, loaded, gallery, top))
 
 
-@task("identification.search", EXPECTED)
-def search(claim: Claim, gallery: int | None, top: int) -> None:
-    warm.until_fresh(lambda loaded: searching.search(claim, loaded, gallery, top))
+@task_with_cache(searches.COMPARE)
+def compare(claim: Claim, cache: IndexCache) -> dict[str, Any]:
+    """Compare the job's two photos. The comparison becomes the job's JSON result."""
+    comparison = cache.run(lambda loaded: searching.compare(claim, loaded))
+    return asdict(comparison)
 
 
-@task("identification.compare", EXPECTED)
-def compare(claim: Claim) -> dict[str, Any]:
-    return warm.until_fresh(lambda loaded: searching.compare(claim, loaded))
+@task_with_cache(enrolment.ENROL)
+def enrol(claim: Claim, cache: IndexCache, main_face: bool = False) -> None:
+    """Enrol the job's photos."""
+    cache.run(lambda loaded: enrolling.from_attachments(claim, loaded, main_face))
 
 
-@task("identification.enrol", EXPECTED)
-def enrol(claim: Claim, main_face: bool = False) -> None:
-    warm.until_fresh(lambda loaded: enrolling.from_attachments(claim, loaded, main_face))
+@task_with_cache(enrolment.IMPORT)
+def import_people(
+    claim: Claim, cache: IndexCache, folder: str, consent: dict[str, Any], galleries: list[int]
+) -> None:
+    """Enrol the people in a folder, or in the job's zip."""
+    importing.import_people(claim, cache, folder, subjects.Consent.from_json(consent), galleries)
 
 
-@task("identification.import", EXPECTED)
-def import_people(claim: Claim, folder: str, consent: dict[str, Any], galleries: list[int]) -> None:
-    importing.import_people(claim, folder, consent, galleries)
-
-
-@task("identification.retemplate", EXPECTED)
-def retemplate(claim: Claim, photo: int) -> None:
-    warm.until_fresh(lambda loaded: templates.retemplate(claim, loaded, photo))
+@task_with_cache(subjects.RETEMPLATE)
+def retemplate(claim: Claim, cache: IndexCache, photo: int) -> None:
+    """Make a photo's template again, after its points were corrected."""
+    cache.run(lambda loaded: enrolling.retemplate(claim, loaded, photo))
 
 
 @task(serving.REINDEX, EXPECTED)
 def reindex(claim: Claim) -> None:
-    templates.refresh(claim)
+    """Re-index the gallery for a new recogniser or a new shipped model."""
+    indexing.refresh(claim)
 
 
 @task(erasure.REWRITE)
 def rewrite_tables(claim: Claim) -> None:
+    """Rewrite PostgreSQL's tables, so that erased rows leave the disk."""
     for _ in erasure.rewrite_tables():
         claim.report(0, "Waiting for a table that is in use")
         time.sleep(1)

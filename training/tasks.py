@@ -1,11 +1,16 @@
+"""The jobs that workers do for this app. Jobs store these names and arguments, so they stay."""
+
 from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 from dfi_web.jobs.runner import Claim, task
+from identification import serving
 from identification.models import ModelVersion
-from identification.tasks import EXPECTED
+from identification.serving.binding import EXPECTED, task_with_cache
+from identification.serving.cache import IndexCache
+from identification.serving.versions import accept_upload
 from training.models import Dataset, Evaluation, Run, Study
 from training.services import versions
 from training.work import datasets, results, runs
@@ -15,46 +20,56 @@ Row = TypeVar("Row", bound=Model)
 
 
 def _row(kind: type[Row], **lookup: Any) -> Row:
-    if row := kind._default_manager.filter(**lookup).first():
+    """Fetch the row that a job is about, or fail the job if it has been deleted."""
+    if row := QuerySet(kind).filter(**lookup).first():
         return row
     raise ValidationError(f"Its {kind._meta.verbose_name} has been deleted.")
 
 
 @task("training.import", EXPECTED)
 def import_dataset(claim: Claim, dataset: int, folder: str, folders_are_people: bool) -> None:
+    """Fill a data set from a folder, or from the job's zip."""
     datasets.import_folder(claim, _row(Dataset, pk=dataset), folder, folders_are_people)
 
 
 @task("training.build", EXPECTED)
 def build(claim: Claim, dataset: int, **how: Any) -> None:
+    """Fill a data set with disguised scenes made from another."""
     datasets.build(claim, _row(Dataset, pk=dataset), **how)
 
 
 @task("training.run", EXPECTED)
 def run(claim: Claim) -> None:
+    """Train the job's run."""
     runs.train(claim, _row(Run, job=claim.job))
 
 
 @task("training.evaluate", EXPECTED)
 def evaluate(claim: Claim) -> None:
+    """Measure the keypoints for the job's evaluation."""
     results.evaluate(claim, _row(Evaluation, job=claim.job))
 
 
-@task("training.study", EXPECTED)
-def study(claim: Claim) -> None:
-    results.study(claim, _row(Study, job=claim.job))
+@task_with_cache("training.study")
+def study(claim: Claim, cache: IndexCache) -> None:
+    """Run the job's study."""
+    row = _row(Study, job=claim.job)
+    results.study(claim, cache.current(), row)
 
 
-@task(versions.UPLOAD, EXPECTED)
+@task(serving.UPLOAD, EXPECTED)
 def upload_model(claim: Claim, name: str) -> dict[str, int]:
-    return {"model": version_work.accept_upload(claim, name).pk}
+    """Check and store the job's model file. The job's result names the new model."""
+    return {"model": accept_upload(claim, name).pk}
 
 
 @task(versions.EXPORT, EXPECTED)
 def export_onnx(claim: Claim, model: int) -> None:
+    """Convert a model to ONNX."""
     version_work.export_onnx(claim, _row(ModelVersion, pk=model))
 
 
-@task(versions.ACTIVATE, EXPECTED)
+@task(serving.ACTIVATE, EXPECTED)
 def activate(claim: Claim, model: int) -> None:
+    """Put a model in service."""
     version_work.activate(claim, _row(ModelVersion, pk=model))

@@ -36,8 +36,10 @@ def acting_user(options: dict[str, Any]) -> User:
 def run_here(job: Job) -> None:
     """Run an unsent job in this process, which may see files that no worker does."""
     from dfi_web.celery import app
+    from identification.serving.binding import bind_tasks
+    from identification.serving.cache import IndexCache
 
-    app.loader.import_default_modules()
+    bind_tasks(IndexCache())
 
     def work() -> None:
         app.tasks[job.task].run(str(job.pk))

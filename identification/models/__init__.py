@@ -4,9 +4,9 @@ from identification.models.searches import ProbeFace, Search, StoredCandidate, V
 from identification.models.serving import (
     Index,
     ModelVersion,
-    Revision,
     ServingState,
     StoredTemplate,
+    SubjectChange,
 )
 from identification.models.subjects import NamedGallery, Photo, Subject
 
@@ -18,12 +18,12 @@ __all__ = [
     "NamedGallery",
     "Photo",
     "ProbeFace",
-    "Revision",
     "Search",
     "ServingState",
     "StoredCandidate",
     "StoredTemplate",
     "Subject",
+    "SubjectChange",
     "Verdict",
     "WithKeypoints",
 ]

@@ -45,6 +45,12 @@ class Enrolment(models.Model):
     def __str__(self) -> str:
         return self.file
 
+    def forget_question(self) -> None:
+        """Drop what was kept for a question. Saving then deletes the photo's file."""
+        self.image = ""
+        self.faces = []
+        self.resembles = None
+
     @property
     def is_question(self) -> bool:
         return self.state in QUESTIONS

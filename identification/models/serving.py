@@ -35,6 +35,7 @@ class Index(models.Model):
     recogniser = models.CharField(max_length=64, blank=True)  # none means star-net only
     calibration = models.FileField(upload_to=RandomName("models", ".safetensors"), blank=True)
     calibration_note = models.TextField(blank=True)
+    pinned = models.BooleanField(default=False)  # an upgrade does not replace its model
     margin = models.FloatField(default=0)  # added to the match threshold, from a study
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True)  # which builds it
 
@@ -65,11 +66,11 @@ class ServingState(models.Model):
         return f"Revision {self.revision}"
 
 
-class Revision(models.Model):
+class SubjectChange(models.Model):
     """When a subject last changed or was erased, so that workers reload that subject alone."""
 
     subject = models.BigIntegerField(primary_key=True)
-    number = models.BigIntegerField(db_index=True)
+    revision = models.BigIntegerField(db_index=True)
 
     def __str__(self) -> str:
-        return f"Revision {self.number}"
+        return f"Subject {self.subject} at revision {self.revision}"

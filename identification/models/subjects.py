@@ -96,7 +96,7 @@ class Photo(WithKeypoints):
         return f"Photo {self.pk}"
 
     @property
-    def frame(self) -> CropBox:
+    def crop_box(self) -> CropBox:
         """Where the face is, whatever any keypoint model has made of it."""
         return CropBox(self.width / 2, 0.53 * self.height, 1.1 * self.width / self.BOXES_ACROSS)
 

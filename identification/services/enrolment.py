@@ -1,8 +1,6 @@
 """Starting enrolments, and answering the questions that they raise."""
 
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
@@ -27,7 +25,8 @@ from identification.services import subjects, uploads
 from identification.services.subjects import Consent
 from identification.services.uploads import Upload
 
-_TASK = "identification.enrol"
+ENROL = "identification.enrol"
+IMPORT = "identification.import"
 
 
 def _check(user: User, subject: Subject) -> None:
@@ -48,7 +47,7 @@ def add_photos(
     """With `main_face`, a photo of several people gives its large, central face without asking."""
     _check(user, subject)
     uploads.check(photos)
-    job = jobs.start(user, _TASK, uploads.queue_for(photos), main_face=main_face)
+    job = jobs.start(user, ENROL, uploads.queue_for(photos), main_face=main_face)
     for photo in photos:
         row = Enrolment.objects.create(job=job, subject=subject, file=photo.name, disguise=disguise)
         jobs.attach(job, photo, row.pk)
@@ -84,10 +83,10 @@ def import_people(
     consent.check()
     job = jobs.start(
         user,
-        "identification.import",
+        IMPORT,
         Queue.BATCH,
         dispatch=dispatch,
-        consent=json.loads(json.dumps(asdict(consent), default=str)),
+        consent=consent.as_json(),
         galleries=[gallery.pk for gallery in galleries],
         folder=str(source.resolve()) if isinstance(source, Path) else "",
     )
@@ -106,7 +105,7 @@ def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
         raise ValidationError("This photo has no open question.")
     if face is None:
         row.state, row.message = EnrolmentState.REFUSED, "Discarded."
-        row.image, row.faces, row.resembles = "", [], None
+        row.forget_question()
         row.save()
         return None
     if not 0 <= face < len(row.faces):
@@ -114,7 +113,7 @@ def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
     _check(user, row.subject)
     row.confirmed = row.state == EnrolmentState.LOOKS_LIKE_ANOTHER
     row.state, row.faces, row.resembles = EnrolmentState.WAITING, [row.faces[face]], None
-    row.job = jobs.start(user, _TASK, Queue.SEARCH)
+    row.job = jobs.start(user, ENROL, Queue.SEARCH)
     row.save()
     return row.job
 
@@ -125,7 +124,7 @@ def add_confirmed_probe(user: User, candidate: StoredCandidate) -> Job:
     if candidate.verdict != Verdict.CONFIRMED:
         raise ValidationError("Confirm the candidate first.")
     face, search = candidate.face, candidate.face.search
-    job = jobs.start(user, _TASK, Queue.SEARCH)
+    job = jobs.start(user, ENROL, Queue.SEARCH)
     Enrolment.objects.create(
         job=job,
         subject=candidate.subject,

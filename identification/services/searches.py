@@ -14,6 +14,9 @@ from identification.models import NamedGallery, Search, StoredCandidate, Verdict
 from identification.services import uploads
 from identification.services.uploads import Upload
 
+SEARCH = "identification.search"
+COMPARE = "identification.compare"
+
 
 @transaction.atomic
 def identify(
@@ -30,7 +33,7 @@ def identify(
     probes = [photos] if burst else [[photo] for photo in photos]
     job = jobs.start(
         user,
-        "identification.search",
+        SEARCH,
         uploads.queue_for(probes),
         gallery=gallery and gallery.pk,
         top=top,
@@ -54,7 +57,7 @@ def compare(user: User, first: Upload, second: Upload) -> Job:
     """Score the main faces of two photos against each other. Neither photo is kept."""
     user.require(Role.OPERATOR)
     uploads.check([first, second])
-    job = jobs.start(user, "identification.compare", Queue.SEARCH)
+    job = jobs.start(user, COMPARE, Queue.SEARCH)
     for photo in (first, second):
         jobs.attach(job, photo)
     audit.record(user, Action.SEARCHED, "compared two photos")

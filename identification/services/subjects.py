@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -30,6 +30,9 @@ from identification.models.keypoints import keypoint_fields
 from identification.models.subjects import Named
 from identification.services import erasure
 
+RETEMPLATE = "identification.retemplate"
+_DAYS = ("consent_given", "consent_until")
+
 
 @dataclass(frozen=True)
 class Consent:
@@ -42,6 +45,17 @@ class Consent:
     def take(cls, fields: dict[str, Any]) -> "Consent":
         """Remove a form's or a serializer's consent fields, as one value."""
         return cls(**{name: fields.pop(name) for name in cls.__annotations__ if name in fields})
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Consent":
+        """Read the consent that `as_json` stored with a job."""
+        days = {name: date.fromisoformat(stored[name]) for name in _DAYS if stored[name]}
+        return cls(**stored | days)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the fields with their days as text, to be stored with a job."""
+        values = asdict(self)
+        return values | {name: values[name].isoformat() for name in _DAYS if values[name]}
 
     def check(self) -> None:
         if not self.consent_purpose.strip():
@@ -177,7 +191,7 @@ def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> No
         corrected=True, **keypoint_fields(completed(points), hidden)
     )
     StoredTemplate.objects.filter(photo=photo).exclude(index=service.index_id).delete()
-    jobs.start(user, "identification.retemplate", Queue.SEARCH, photo=photo.pk)
+    jobs.start(user, RETEMPLATE, Queue.SEARCH, photo=photo.pk)
     if not photo.corrected:
         audit.record(
             user, Action.CHANGED, f"subject {photo.subject_id}: points of photo {photo.pk}"

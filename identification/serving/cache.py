@@ -1,4 +1,4 @@
-"""The models and the gallery that a worker keeps in memory."""
+"""The models and templates that a worker keeps in memory between jobs."""
 
 import logging
 import threading
@@ -6,173 +6,179 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import numpy as np
-from django.conf import settings
 from django.db import Error, connection
 from django.utils import timezone
 
-from dfi.keypoints.model import KeypointModel
-from dfi.keypoints.occlusion import VIEWS, Occlusion
-from dfi.matching import calibration
-from dfi.matching.calibration import Calibration
-from dfi.matching.matcher import Matcher, Template
-from dfi.pipeline import Pipeline
-from dfi_web.common import storage
-from identification import serving
-from identification.models import Index, Photo, Revision, ServingState, Subject
-from identification.models.keypoints import as_array
+from dfi.matching.matcher import Matcher
+from identification.models import Index, Photo, ServingState, StoredTemplate, Subject, SubjectChange
 from identification.models.subjects import PhotoQuerySet
+from identification.serving import calibrating, pipelines, recognisers, state, templates
 
 Value = TypeVar("Value")
 logger = logging.getLogger(__name__)
-lock = threading.RLock()  # held while the galleries in memory are read or changed
+
+_SUBJECTS_A_QUERY = 500
+_TEMPLATES_AT_ONCE = 2000
 
 
-class Stale(Exception):
-    """The model or the gallery changed under this work, which must be done again."""
+class StaleIndexError(Exception):
+    """The model or the subjects changed under this work, which must be done again."""
 
 
-def pipeline_for(index: Index) -> Pipeline:
-    with storage.local_copy(index.model.file) as path:
-        keypoint_model = KeypointModel(path, settings.DEVICE)
-    usable = index.recogniser and index.recogniser == serving.available_recogniser()
-    return Pipeline(keypoint_model, serving.models() if usable else None)
+class LoadedIndex:
+    """One index in memory: its pipeline, its calibration, and a matcher for each gallery used."""
 
+    def __init__(self, serving_state: ServingState) -> None:
+        self.index = serving_state.index
+        self.pipeline = pipelines.for_index(self.index)
+        self.calibration = calibrating.stored(self.index) or self.pipeline.supplied_calibration()
+        self.lock = threading.RLock()  # held while a matcher is read or changed
+        self._matchers: dict[int | None, Matcher[int]] = {}
+        self._revision = serving_state.revision
+        self._synced = timezone.now()
 
-def stored_calibration(index: Index) -> Calibration | None:
-    if not index.calibration:
-        return None
-    with storage.local_copy(index.calibration) as path:
-        return calibration.read(path)
-
-
-class Loaded:
-    """One index in memory. Each scope (a gallery's key, or None for all) loads when first used."""
-
-    def __init__(self, service: ServingState) -> None:
-        self.index = service.index
-        self.pipeline = pipeline_for(self.index)
-        self.calibration = stored_calibration(self.index) or self.pipeline.supplied_calibration()
-        self._scopes: dict[int | None, Matcher[int]] = {}
-        self._revision, self._synced = service.revision, timezone.now()
-
-    def gallery(self, scope: int | None = None) -> Matcher[int]:
-        """As the database has it now. Hold `lock` while using it."""
-        self.sync()
-        if scope not in self._scopes:
-            self._scopes[scope] = self._fill(Matcher(self.calibration), scope, Photo.objects.all())
-        self._scopes[scope].calibration = self.calibration
-        return self._scopes[scope]
+    def matcher(self, gallery: int | None = None) -> Matcher[int]:
+        """Return the up-to-date matcher of a gallery, or of everyone. Hold `lock` to use it."""
+        with self.lock:
+            self.sync()
+            if gallery not in self._matchers:
+                matcher: Matcher[int] = Matcher(self.calibration)
+                self._load(matcher, gallery, Photo.objects.all())
+                self._matchers[gallery] = matcher
+            self._matchers[gallery].calibration = self.calibration
+            return self._matchers[gallery]
 
     def sync(self) -> None:
         """Reload the subjects that have changed, and drop those whose consent has run out."""
-        now = timezone.now()
-        changed = dict(
-            Revision.objects.filter(number__gt=self._revision).values_list("subject", "number")
-        )
-        lapsed = Subject.objects.filter(consent_ends__range=(self._synced, now)).values_list(
-            "pk", flat=True
-        )
-        gone, reloaded = [*changed, *lapsed], list(changed)
-        for scope, held in self._scopes.items():
-            for subject in gone:
-                held.remove(subject)
-            for start in range(0, len(reloaded), 500):
-                some = reloaded[start : start + 500]
-                self._fill(held, scope, Photo.objects.filter(subject__in=some))
-        self._revision, self._synced = max(changed.values(), default=self._revision), now
+        with self.lock:
+            now = timezone.now()
+            changes = SubjectChange.objects.filter(revision__gt=self._revision)
+            revisions = dict(changes.values_list("subject", "revision"))
+            changed = list(revisions)
+            lapsed = Subject.objects.filter(consent_ends__range=(self._synced, now))
+            dropped = [*changed, *lapsed.values_list("pk", flat=True)]
+            for gallery, matcher in self._matchers.items():
+                for subject in dropped:
+                    matcher.remove(subject)
+                for start in range(0, len(changed), _SUBJECTS_A_QUERY):
+                    subjects = changed[start : start + _SUBJECTS_A_QUERY]
+                    self._load(matcher, gallery, Photo.objects.filter(subject__in=subjects))
+            self._revision = max(revisions.values(), default=self._revision)
+            self._synced = now
 
-    def _fill(self, held: Matcher[int], scope: int | None, photos: PhotoQuerySet) -> Matcher[int]:
-        photos = photos.consenting()
-        photos = photos.filter(subject__galleries=scope) if scope else photos
-        fields = (
+    def _load(self, matcher: Matcher[int], gallery: int | None, photos: PhotoQuerySet) -> None:
+        photos = photos.consenting().order_by()
+        if gallery:
+            photos = photos.filter(subject__galleries=gallery)
+        rows = photos.values_list(
+            "subject",
+            "pk",
             "templates__index",
             "templates__points",
             "templates__hidden",
             "templates__vectors",
         )
-        rows = photos.order_by().values_list("subject", "pk", *fields).iterator()
         # Asked for one index, SQLite would go through all its templates to find a single photo's.
-        wanted = ((row[0], row[1], _template(*row[3:])) for row in rows if row[2] == self.index.pk)
-        while some := list(islice(wanted, 2000)):
-            held.extend(some)
-        return held
+        entries = (
+            (subject, photo, templates.from_columns(points, hidden, vectors))
+            for subject, photo, index, points, hidden, vectors in rows.iterator()
+            if index == self.index.pk
+        )
+        while batch := list(islice(entries, _TEMPLATES_AT_ONCE)):
+            matcher.extend(batch)
 
-    def confirm(self) -> None:
-        """Call inside the transaction that stores what this index has worked out."""
-        if not _same(serving.lock().index, self.index):
-            raise Stale
+    def holds(self, index: Index) -> bool:
+        """Tell whether this is that index, with the same recogniser."""
+        return self.index.pk == index.pk and self.index.recogniser == index.recogniser
 
+    def require_in_service(self) -> None:
+        """Raise if this index has been replaced. Call it in each transaction that uses its work."""
+        if not self.holds(state.lock().index):
+            raise StaleIndexError
 
-def _template(points: list[Any], hidden: list[bool], packed: bytes) -> Template:
-    vectors = np.frombuffer(packed, "<f4").reshape(len(VIEWS), -1) if packed else None
-    return Template(as_array(points), Occlusion.of(np.array(hidden) if hidden else None), vectors)
-
-
-def _same(a: Index, b: Index) -> bool:
-    return (a.pk, a.recogniser) == (b.pk, b.recogniser)
-
-
-_loaded: Loaded | None = None
-
-
-def current(*, compiled: bool = True) -> Loaded:
-    global _loaded
-    with lock:
-        service = serving.current()
-        if (
-            _loaded is None
-            or not _same(_loaded.index, service.index)
-            or _recogniser_has_changed(_loaded)
-        ):
-            _loaded = None  # free the old one first
-            _loaded = Loaded(service)
-            if compiled:
-                _loaded.pipeline.keypoint_model.compile()
-        _loaded.calibration = replace(_loaded.calibration, margin=service.index.margin)
-        return _loaded
+    def store(self, photo: Photo, template: StoredTemplate) -> None:
+        """Save a photo's template in this index, in place of any other. Needs a transaction."""
+        self.require_in_service()
+        columns = {
+            "points": template.points,
+            "hidden": template.hidden,
+            "vectors": template.vectors,
+        }
+        StoredTemplate.objects.update_or_create(columns, photo=photo, index=self.index)
+        state.subject_changed(photo.subject_id)
+        if self.index.recogniser and not template.vectors:
+            # The recogniser has gone missing. The index has a gap, and is rebuilt on its return.
+            Index.objects.filter(pk=self.index.pk).update(recogniser="")
 
 
-def _recogniser_has_changed(loaded: Loaded) -> bool:
-    """It is back, or another has been named. One that has only gone missing is kept."""
-    available = serving.available_recogniser()
-    wanted = available == loaded.index.recogniser
-    return bool(available) and wanted != bool(loaded.pipeline.recogniser)
+class IndexCache:
+    """Keeps the index in service loaded. A worker owns one, and hands it to its tasks."""
 
+    def __init__(self, *, compiled: bool = True) -> None:
+        self._compiled = compiled
+        self._loaded: LoadedIndex | None = None
 
-def until_fresh(work: Callable[[Loaded], Value]) -> Value:
-    """Repeat work that stores its steps as it goes, until it ends on what is in service."""
-    while True:
+    def current(self) -> LoadedIndex:
+        """Return the index in service, loading it if it has changed."""
+        serving_state = state.current()
+        if self._loaded is None or _must_reload(self._loaded, serving_state.index):
+            self.clear()  # two indexes may not fit in memory
+            self._loaded = LoadedIndex(serving_state)
+            if self._compiled:
+                self._loaded.pipeline.keypoint_model.compile()
+        margin = serving_state.index.margin
+        self._loaded.calibration = replace(self._loaded.calibration, margin=margin)
+        return self._loaded
+
+    def clear(self) -> None:
+        """Forget the loaded index."""
+        self._loaded = None
+
+    def run(self, work: Callable[[LoadedIndex], Value]) -> Value:
+        """Do work on the index in service, and again whenever that goes stale under it.
+
+        The work must store its steps as it goes, and skip those that are done.
+        """
+        while True:
+            try:
+                return work(self.current())
+            except StaleIndexError:
+                continue
+
+    def preload(self) -> None:
+        """Load everything before the first search asks for it."""
         try:
-            return work(current())
-        except Stale:
-            continue
+            loaded = self.current()
+            loaded.matcher()
+            loaded.pipeline.warm()
+        except Exception:  # each job will then fail with the cause, where its user can read it
+            logger.exception("Could not load the models")
 
+    def start_syncing(self) -> None:
+        """Sync each second from a thread, since an idle worker must forget the erased too."""
+        threading.Thread(target=self._sync_forever, daemon=True).start()
 
-def watch() -> None:
-    """Sync from a thread, since an idle worker, too, must forget an erased subject."""
-
-    def repeat() -> None:
+    def _sync_forever(self) -> None:
         while True:
             time.sleep(1)
             try:
-                with lock:
-                    if _loaded:
-                        _loaded.sync()
+                self._sync()
             except Error as error:
                 logger.warning("Could not refresh the gallery: %s", error)
                 connection.close()
 
-    threading.Thread(target=repeat, daemon=True).start()
+    def _sync(self) -> None:
+        if loaded := self._loaded:
+            loaded.sync()
 
 
-def up() -> None:
-    """Load everything before the first search asks for it."""
-    try:
-        with lock:
-            until_fresh(Loaded.gallery)
-            current().pipeline.warm()
-    except Exception:  # each job will then fail with the cause, where its user can read it
-        logger.exception("Could not load the models")
+def _must_reload(loaded: LoadedIndex, in_service: Index) -> bool:
+    if not loaded.holds(in_service):
+        return True
+    available = recognisers.available_recogniser()
+    if not available:  # a recogniser whose file has gone missing is kept in memory
+        return False
+    should_have_recogniser = available == loaded.index.recogniser
+    return should_have_recogniser != bool(loaded.pipeline.recogniser)

@@ -1,39 +1,31 @@
-"""From an uploaded file to a subject's photo, or to a question about it."""
+"""Turning an uploaded file into a subject's photo, or into a question about it."""
 
 import hashlib
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from django.core.files.base import ContentFile
 
 from accounts import audit
 from accounts.models import Action
-from dfi.detection import detectors
-from dfi.detection.faces import NO_FACE, Face
 from dfi.errors import ImageError
-from dfi.keypoints import crops
 from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import Array
-from dfi.matching import matcher, starnet
+from dfi.matching import starnet
 from dfi.media import images
-from dfi.pipeline import Pipeline
-from dfi.recognition import quality, recogniser
 from dfi.runtime import parallel
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
 from identification.models import Enrolment, EnrolmentState, Photo, Subject
-from identification.models.keypoints import as_array, keypoint_fields
-from identification.serving import cache as warm
-from identification.serving import indexing as templates
+from identification.models.keypoints import keypoint_fields
+from identification.serving import templates
+from identification.serving.cache import LoadedIndex
+from identification.work.inspecting import InspectedPhoto, inspect
 
-_LARGEST = 560  # pixels across what is kept of a photo
-_STANDS_OUT = 1.3  # how much more prominent than the next a main face is
 _SAME_PICTURE = 0.985  # the cosine between two copies of one photo
 _SAME_EXPRESSION = 0.2  # their tau; a smile in the same studio can pass the cosine alone
-_TAGS = {
+_DISGUISE_OF = {
     Occlusion.NONE: "none",
     Occlusion.LOWER: "mask",
     Occlusion.EYES: "sunglasses",
@@ -41,167 +33,154 @@ _TAGS = {
 }
 
 
-@dataclass
-class _Seen:
-    sha256: str
-    pixels: Array  # the whole photo while there is a choice of faces, else the cut-out
-    faces: list[Face]
-    template: matcher.Template | None = None
-    faults: Sequence[str] = ()
-
-
-def from_attachments(claim: Claim, loaded: warm.Loaded, main_face: bool) -> None:
+def from_attachments(claim: Claim, loaded: LoadedIndex, main_face: bool) -> None:
+    """Enrol the photos that were uploaded with a job, or kept for a question now answered."""
     uploads = {upload.slot: upload.file for upload in claim.job.attachments.all()}
-    rows = list(claim.job.enrolments.filter(state=EnrolmentState.WAITING))
-    enrol(claim, loaded, rows, lambda row: storage.read(row.image or uploads[row.pk]), main_face)
+
+    def read(enrolment: Enrolment) -> bytes:
+        return storage.read(enrolment.image or uploads[enrolment.pk])
+
+    enrol_waiting(claim, loaded, read, main_face)
 
 
-def enrol(
-    claim: Claim,
-    loaded: warm.Loaded,
-    rows: Sequence[Enrolment],
-    read: Callable[[Enrolment], bytes],
-    main_face: bool,
+def enrol_waiting(
+    claim: Claim, loaded: LoadedIndex, read: Callable[[Enrolment], bytes], main_face: bool
 ) -> None:
-    known = Photo.objects.filter(subject__enrolments__job=claim.job).values_list(
-        "subject", "sha256"
-    )
-    enrolled = set(known.distinct())
+    """Settle each of a job's waiting enrolments, in a transaction of its own."""
+    waiting = list(claim.job.enrolments.filter(state=EnrolmentState.WAITING))
+    photos = Photo.objects.filter(subject__enrolments__job=claim.job)
+    enrolled = set(photos.values_list("subject", "sha256").distinct())
 
-    def look(row: Enrolment) -> _Seen | None:
+    def inspect_if_new(enrolment: Enrolment) -> InspectedPhoto | None:
         try:
-            data = read(row)
+            data = read(enrolment)
         except (FileNotFoundError, KeyError):
             raise ImageError("The file is gone.") from None
-        digest = row.sha256 or hashlib.sha256(data).hexdigest()
-        if (row.subject_id, digest) in enrolled:
+        sha256 = enrolment.sha256 or hashlib.sha256(data).hexdigest()
+        if (enrolment.subject_id, sha256) in enrolled:
             return None
-        return _look(loaded.pipeline, row, digest, images.read(io.BytesIO(data)), main_face)
+        pixels = images.read(io.BytesIO(data))
+        return inspect(loaded.pipeline, enrolment, sha256, pixels, main_face)
 
-    for done, (row, seen) in enumerate(parallel.each(look, rows)):
-        claim.report(done / len(rows), f"Photo {done + 1:,} of {len(rows):,}")
-        with warm.lock, claim.writing():
-            loaded.confirm()
+    for done, (enrolment, inspected) in enumerate(parallel.each(inspect_if_new, waiting)):
+        claim.report(done / len(waiting), f"Photo {done + 1:,} of {len(waiting):,}")
+        with loaded.lock, claim.writing():
+            loaded.require_in_service()
             # Read again: the subject may have been erased or merged meanwhile.
-            if fresh := Enrolment.objects.select_related("subject").filter(pk=row.pk).first():
-                fresh.image, fresh.faces, fresh.resembles = "", [], None
-                fresh.state, fresh.message = _settle(claim, loaded, fresh, seen)
+            fresh = Enrolment.objects.select_related("subject").filter(pk=enrolment.pk).first()
+            if fresh:
+                fresh.forget_question()
+                fresh.state, fresh.message = _settle(claim, loaded, fresh, inspected)
                 fresh.save()
 
 
-def _look(pipeline: Pipeline, row: Enrolment, digest: str, pixels: Array, main_face: bool) -> _Seen:
-    if row.faces:
-        chosen = row.faces[0]
-        face = Face(
-            np.array(chosen["box"]),
-            as_array(chosen["points"]),
-            np.array(chosen["hidden"]) if chosen["hidden"] else None,
-        )
-        faces = [face.moved(pixels.shape[1] / row.width)]
-    else:
-        faces = pipeline.faces(pixels)
-    if not faces:
-        raise ImageError(NO_FACE)
-    if len(faces) > 1:
-        first, second = (detectors.prominence(face.box, pixels.shape) for face in faces[:2])
-        if not main_face or first < _STANDS_OUT * second:
-            return _Seen(digest, pixels, faces)
-    pixels, face = _cut_out(pixels, faces[0])
-    if row.faces:  # the model in service may have changed since the question was put
-        located = pipeline.keypoint_model(pixels, [crops.CropBox.around(face.points)])[0]
-        face = replace(face, points=located.points, hidden=located.hidden)
-    faults = quality.faults(face.points, recogniser.align(pixels, face.points))
-    if not faults and quality.is_small(face.points):
-        faults = ["small"]
-    return _Seen(digest, pixels, [face], pipeline.template(pixels, face), faults)
-
-
-def _cut_out(pixels: Array, face: Face) -> tuple[Array, Face]:
-    """By the detector's box, so that a poor keypoint model cannot spoil what is kept."""
-    side = round(Photo.BOXES_ACROSS * face.box[2:].max())
-    size = min(side, _LARGEST)
-    # On whole pixels, so that a face of ordinary size is copied and not resampled.
-    x, y = (face.box[:2] + face.box[2:] / 2 - side / 2).round()
-    matrix = crops.CropBox(x + (side - 1) / 2, y + (side - 1) / 2, side).matrix(size)
-    return crops.warp(pixels, matrix, size), face.moved(size / side, np.array([x, y]))
+def retemplate(claim: Claim, loaded: LoadedIndex, photo_id: int) -> None:
+    """Make a photo's template again, unless the photo has been erased."""
+    photos = Photo.objects.filter(pk=photo_id)
+    photo = photos.first()
+    if photo is None:
+        return
+    template = templates.of_photo(loaded.pipeline, photo)
+    with claim.writing():
+        if photos.exists():
+            loaded.store(photo, template)
 
 
 def _settle(
-    claim: Claim, loaded: warm.Loaded, row: Enrolment, seen: _Seen | ImageError | None
-) -> tuple[str, str]:
-    subject = row.subject
-    if isinstance(seen, ImageError):
-        return EnrolmentState.REFUSED, str(seen)
+    claim: Claim,
+    loaded: LoadedIndex,
+    enrolment: Enrolment,
+    inspected: InspectedPhoto | ImageError | None,
+) -> tuple[EnrolmentState, str]:
+    """Enrol a photo, refuse it or keep it for a question. Returns the state and its message."""
+    subject = enrolment.subject
+    if isinstance(inspected, ImageError):
+        return EnrolmentState.REFUSED, str(inspected)
     if subject is None or subject.consent_ended:
         return EnrolmentState.REFUSED, "The subject's consent has ended."
-    if (
-        seen is None
-        or subject.photos.filter(sha256=seen.sha256).exists()
-        or _is_copy(subject, seen)
-    ):
+    if inspected is None or _is_duplicate(subject, inspected):
         return EnrolmentState.DUPLICATE, "This subject already has this photo."
-    row.sha256 = seen.sha256
-    if seen.template is None:
-        _keep_for_question(row, seen)
-        return EnrolmentState.WHICH_FACE, f"The photo shows {len(seen.faces)} faces."
-    if not row.confirmed and (other := _resembles(loaded, subject, seen)):
-        _keep_for_question(row, seen)
-        row.resembles_id = other
+
+    enrolment.sha256 = inspected.sha256
+    if inspected.template is None:
+        _keep_for_question(enrolment, inspected)
+        return EnrolmentState.WHICH_FACE, f"The photo shows {len(inspected.faces)} faces."
+    if not enrolment.confirmed and (other := _resembled_subject(loaded, subject, inspected)):
+        _keep_for_question(enrolment, inspected)
+        enrolment.resembles_id = other
         return EnrolmentState.LOOKS_LIKE_ANOTHER, "This face looks like another subject's."
-    face = seen.faces[0]
-    row.photo = Photo.objects.create(
+
+    face = inspected.faces[0]
+    photo = Photo(
         subject=subject,
-        sha256=seen.sha256,
-        disguise=row.disguise or _TAGS[face.occlusion],
-        faults=list(seen.faults),
-        **_image(seen.pixels),
+        sha256=inspected.sha256,
+        disguise=enrolment.disguise or _DISGUISE_OF[face.occlusion],
+        faults=list(inspected.faults),
         **keypoint_fields(face.points, face.hidden),
     )
-    templates.store(loaded, row.photo, templates.fields(face, seen.template.vectors))
-    audit.record(claim.job.user, Action.ENROLLED, f"photo {row.photo.pk} of subject {subject.pk}")
-    poor = (
-        f"The face is {' and '.join(seen.faults)}. Add a sharp, frontal, closer photo if you can."
-    )
-    return EnrolmentState.ENROLLED, poor if seen.faults else ""
+    _set_image(photo, inspected.pixels)
+    photo.save()
+    enrolment.photo = photo
+    loaded.store(photo, templates.as_row(face, inspected.template.vectors))
+    audit.record(claim.job.user, Action.ENROLLED, f"photo {photo.pk} of subject {subject.pk}")
+    return EnrolmentState.ENROLLED, _advice(inspected.faults)
 
 
-def _is_copy(subject: Subject, seen: _Seen) -> bool:
-    """The same picture in another size or format."""
-    if seen.template is None or seen.template.vectors is None:
+def _advice(faults: Sequence[str]) -> str:
+    if not faults:
+        return ""
+    return f"The face is {' and '.join(faults)}. Add a sharp, frontal, closer photo if you can."
+
+
+def _is_duplicate(subject: Subject, inspected: InspectedPhoto) -> bool:
+    """Tell whether a subject has this file, or the same picture in another size or format."""
+    if subject.photos.filter(sha256=inspected.sha256).exists():
+        return True
+    new = inspected.template
+    if new is None or new.vectors is None:
         return False
-    whole, angles = seen.template.vectors[0], starnet.angles(seen.template.points)
-    return any(
-        np.frombuffer(packed, "<f4", len(whole)) @ whole > _SAME_PICTURE
-        and starnet.tau(angles, starnet.angles(as_array(points))) < _SAME_EXPRESSION
-        for points, packed in subject.photos.values_list("templates__points", "templates__vectors")
-        if len(packed or b"") == seen.template.vectors.nbytes
+    stored = subject.photos.values_list(
+        "templates__points", "templates__hidden", "templates__vectors"
     )
+    for points, hidden, packed in stored:
+        if not packed:
+            continue
+        old = templates.from_columns(points, hidden, packed)
+        if old.vectors is None or old.vectors.shape != new.vectors.shape:
+            continue  # another recogniser's, in an index that is being built
+        cosine = old.vectors[0] @ new.vectors[0]  # of the whole faces
+        tau = starnet.tau(starnet.angles(new.points), starnet.angles(old.points))
+        if cosine > _SAME_PICTURE and tau < _SAME_EXPRESSION:
+            return True
+    return False
 
 
-def _resembles(loaded: warm.Loaded, subject: Subject, seen: _Seen) -> int | None:
+def _resembled_subject(
+    loaded: LoadedIndex, subject: Subject, inspected: InspectedPhoto
+) -> int | None:
+    """Return the id of another subject who has this very face, or whom it would match."""
     # A group photo may well be enrolled for each person in it; their points then differ.
-    for twin in Photo.objects.filter(sha256=seen.sha256).exclude(subject=subject):
-        if np.allclose(twin.point_array, seen.faces[0].points, atol=0.05):
+    for twin in Photo.objects.filter(sha256=inspected.sha256).exclude(subject=subject):
+        if np.allclose(twin.point_array, inspected.faces[0].points, atol=0.05):
             return twin.subject_id
-    if seen.template is None or seen.template.vectors is None:
+    if inspected.template is None or inspected.template.vectors is None:
         return None
-    everyone = loaded.gallery()
+    everyone = loaded.matcher()
     threshold = loaded.calibration.match_threshold(len(everyone))
-    best = everyone.rank(seen.template, 2)
-    return next(
-        (one.subject for one in best if one.subject != subject.pk and one.score >= threshold), None
-    )
+    for candidate in everyone.rank(inspected.template, 2):
+        if candidate.subject != subject.pk and candidate.score >= threshold:
+            return candidate.subject
+    return None
 
 
-def _image(pixels: Array) -> dict[str, Any]:
-    jpeg = ContentFile(images.to_jpeg(pixels, longest=images.STORED_SIDE), "photo")
-    return {"image": jpeg, "width": pixels.shape[1], "height": pixels.shape[0]}
-
-
-def _keep_for_question(row: Enrolment, seen: _Seen) -> None:
-    for name, value in _image(seen.pixels).items():
-        setattr(row, name, value)
-    row.faces = [
+def _keep_for_question(enrolment: Enrolment, inspected: InspectedPhoto) -> None:
+    _set_image(enrolment, inspected.pixels)
+    enrolment.faces = [
         {"box": face.box.tolist(), **keypoint_fields(face.points, face.hidden)}
-        for face in seen.faces
+        for face in inspected.faces
     ]
+
+
+def _set_image(row: Photo | Enrolment, pixels: Array) -> None:
+    row.image = ContentFile(images.to_jpeg(pixels, longest=images.STORED_SIDE), "photo")
+    row.height, row.width = pixels.shape[:2]

@@ -11,7 +11,8 @@ from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job, State
 from identification.services import enrolment, searches
 from identification.services.subjects import Consent
-from identification.serving import cache as warm
+from identification.serving.binding import bind_tasks
+from identification.serving.cache import IndexCache
 from tests import PASSWORD, photos
 from tests.photos import sheet
 from tests.settings import ZOO
@@ -21,13 +22,20 @@ CONSENT = Consent("Door access", may_train=True)
 
 
 def work():
-    app.loader.import_default_modules()
     while job := Job.objects.filter(state=State.QUEUED).last():
         app.tasks[job.task].run(str(job.pk))
 
 
+@pytest.fixture
+def index_cache():
+    """The memory of the worker that `work` plays."""
+    cache = IndexCache()
+    bind_tasks(cache)
+    return cache
+
+
 @pytest.fixture(autouse=True)
-def site(transactional_db, settings, monkeypatch):
+def site(transactional_db, settings, monkeypatch, index_cache):
     """An empty site, where whoever waits for a job does the worker's part first."""
     wait = jobs.wait
 
@@ -37,7 +45,6 @@ def site(transactional_db, settings, monkeypatch):
         return wait(job, 0)
 
     monkeypatch.setattr(jobs, "wait", work_then_wait)
-    monkeypatch.setattr(warm, "_loaded", None)
     yield
     shutil.rmtree(settings.MEDIA_ROOT, ignore_errors=True)
 

@@ -13,7 +13,6 @@ from dfi.pipeline import Pipeline
 from dfi_web.ops import housekeeping
 from identification.models import Photo, Search, StoredCandidate, StoredTemplate
 from identification.services import erasure, searches, subjects
-from identification.serving import cache as warm
 from tests import photos
 from tests.site.conftest import ranked, stored_files, work
 from training.models import DatasetImage, Preview
@@ -30,7 +29,9 @@ def database_bytes():
 
 @pytest.mark.shared
 @pytest.mark.parametrize("route", ["page", "api"])
-def test_nothing_of_an_erased_subject_is_left(zoo, enrol, search, admin, client, settings, route):
+def test_nothing_of_an_erased_subject_is_left(
+    zoo, enrol, search, admin, client, settings, index_cache, route
+):
     subject, other = enrol(NAME, photos.london(1)), enrol("Other", photos.london(2))
     matched, unrelated = search(photos.london(1, "smiling")), search(photos.london(2, "smiling"))
     confirmed = search(photos.london(1, "smiling"), method="star-net")
@@ -68,7 +69,7 @@ def test_nothing_of_an_erased_subject_is_left(zoo, enrol, search, admin, client,
         other,
     ]
     assert (DatasetImage.objects.count(), Preview.objects.count()) == (1, 1)
-    held = warm.current().gallery()
+    held = index_cache.current().matcher()
     assert (subject.pk in held, len(held)) == (False, 1)
     assert not any(array[1:].any() for array in held._arrays())
     assert Event.objects.filter(action="erased", detail=f"subject {subject.pk}").exists()

@@ -14,7 +14,7 @@ from dfi_web.jobs.models import Job
 from identification import serving
 from identification.models import ModelVersion, Photo, StoredTemplate
 from identification.services import erasure
-from identification.serving import indexing as templates
+from identification.serving import indexing
 from tests import photos
 from tests.site.conftest import ranked, work
 from training.models import Run
@@ -176,7 +176,7 @@ def test_what_changes_during_a_reindex_is_in_the_new_index(
 ):
     changes = [enrol("Erased", photos.retaken(photos.admiral()))]
     enrol("Astronaut", photos.astronaut())
-    model, switch = uploaded(files.load(cards.SHIPPED)), templates._switch
+    model, switch = uploaded(files.load(cards.SHIPPED)), indexing._switch
 
     def change_then_switch(claim, index):
         while changes and index.templates.exists():
@@ -185,7 +185,7 @@ def test_what_changes_during_a_reindex_is_in_the_new_index(
             enrol("Admiral", photos.admiral())
         return switch(claim, index)
 
-    monkeypatch.setattr(templates, "_switch", change_then_switch)
+    monkeypatch.setattr(indexing, "_switch", change_then_switch)
     activate(admin, model)
     found = search(photos.admiral())
     assert (found.model, ranked(found)) == ("New", ["Admiral", "Astronaut"])

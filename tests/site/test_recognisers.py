@@ -16,7 +16,7 @@ from identification import serving
 from tests import photos
 from tests.settings import ZOO
 from tests.site.conftest import ranked, work
-from training.services import results, versions
+from training.services import results
 
 pytestmark = pytest.mark.shared
 DESCRIPTION = {"file": "other.onnx", "channels": "bgr", "mean": 127.5, "scale": 127.5}
@@ -80,7 +80,7 @@ def test_another_recogniser_reindexes_and_matches_nobody_until_it_is_calibrated(
     found = search(probe)
     assert (found.method, ranked(found)[0]) == ("appearance", "2")
     assert "not calibrated" in found.faces.get().reason
-    assert "not calibrated" in versions.calibration_note(serving.current().index)
+    assert "not calibrated" in serving.calibration_status(serving.current().index)
 
     shipped = calibration.read(calibration.SHIPPED)
     widened = calibration.Calibration(

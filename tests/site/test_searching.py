@@ -53,11 +53,11 @@ def test_when_the_models_arrive_the_gallery_is_reindexed(two, search, settings):
 
 @pytest.mark.shared
 def test_a_subject_enrolled_while_the_models_were_gone_is_found_on_their_return(
-    zoo, enrol, search, settings, tmp_path, monkeypatch
+    zoo, enrol, search, settings, tmp_path, index_cache
 ):
     enrol("Astronaut", photos.astronaut())
     settings.MODEL_DIR = tmp_path
-    monkeypatch.setattr("identification.serving.cache._loaded", None)  # a restart
+    index_cache.clear()  # a restart
     admiral = enrol("Admiral", photos.admiral())
     settings.MODEL_DIR = ZOO
     serving.keep_current()

@@ -105,7 +105,7 @@ def _from_folder(options: terminal.Json) -> tuple[Pipeline, Matcher[int], dict[i
 
 
 def _from_site(options: terminal.Json) -> tuple[Pipeline, Matcher[int], dict[int, str]]:
-    from identification.serving import cache as warm
+    from identification.serving.cache import IndexCache
 
     if options["model"] or options["detector"] != "yunet":
         raise CommandError("--model and --detector need --gallery: the site has its own.")
@@ -115,12 +115,12 @@ def _from_site(options: terminal.Json) -> tuple[Pipeline, Matcher[int], dict[int
         raise CommandError(
             f"There is no site in {settings.DATA_DIR}. Give --gallery, or run `dfi serve`."
         ) from None
-    loaded = warm.current(compiled=len(options["photos"]) > terminal.WORTH_COMPILING)
+    loaded = IndexCache(compiled=len(options["photos"]) > terminal.WORTH_COMPILING).current()
     if not loaded.pipeline.recogniser:
         if options["method"] == Method.APPEARANCE:
             raise CommandError(serving.star_net_notice(loaded.index))
         stderr.print(serving.star_net_notice(loaded.index))
-    gallery = loaded.gallery()
+    gallery = loaded.matcher()
     names |= dict(Subject.objects.filter(pk__gt=max(names, default=0)).values_list("pk", "name"))
     audit.record(None, Action.SEARCHED, f"dfi identify, {len(options['photos'])} files")
     return loaded.pipeline, gallery, names

@@ -44,12 +44,16 @@ def _consume(queue: str) -> None:
         os.nice(10)  # searches come first
 
     from dfi.runtime import devices
-    from identification.serving import cache as warm
+    from identification.serving.binding import bind_tasks
+    from identification.serving.cache import IndexCache
 
-    warm.watch()
+    cache = IndexCache()
+    bind_tasks(cache)
+    cache.start_syncing()
     if queue == Queue.SEARCH:
-        warm.up()
-    workers.announce(queue, devices.best() if settings.DEVICE == "auto" else settings.DEVICE)
+        cache.preload()
+    device = devices.best() if settings.DEVICE == "auto" else settings.DEVICE
+    workers.announce(queue, device)
     # Its advice to root names an option that `dfi worker` does not have.
     warnings.simplefilter("ignore", SecurityWarning)
     # The solo pool: forking breaks CUDA and OpenMP.

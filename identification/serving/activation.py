@@ -1,0 +1,72 @@
+"""Asking for a change of the models in service. `indexing` carries the change out."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts import audit
+from accounts.models import Action, Role, User
+from dfi.keypoints import cards
+from dfi_web.jobs import services as jobs
+from dfi_web.jobs.models import OPEN, Job, Queue, State
+from identification.models import Index, ModelVersion
+from identification.serving import recognisers, state
+
+ACTIVATE = "training.activate"
+REINDEX = "identification.reindex"
+_SWITCHES = (ACTIVATE, REINDEX)
+_RETRY_AFTER = timedelta(minutes=10)
+
+
+@transaction.atomic
+def activate(user: User, model: ModelVersion) -> Job:
+    """Start the job that puts a model in service. The old one answers until it is done."""
+    user.require(Role.TRAINER)
+    audit.record(user, Action.ADMINISTERED, f"activation of model {model.pk}")
+    transaction.on_commit(_end_earlier_switches)
+    return jobs.start(user, ACTIVATE, Queue.BATCH, model=model.pk)
+
+
+def _end_earlier_switches() -> None:
+    """End every open change of model but the latest, which an earlier one could overtake."""
+    switches = Job.objects.filter(task__in=_SWITCHES)
+    earlier = switches.filter(created__lt=switches.latest("created").created)
+    jobs.end(earlier, State.FAILED, error="A later activation has taken its place.")
+
+
+def outdated(index: Index) -> bool:
+    """Tell whether this release's model should replace the one that an earlier release shipped."""
+    from_earlier_release = index.model.shipped and index.model.sha256 != cards.shipped_digest()
+    return from_earlier_release and not index.pinned
+
+
+def keep_current() -> None:
+    """Start a re-index if a recogniser is new here, or an upgrade has shipped a new model."""
+    index = state.current().index
+    new_recogniser = recognisers.available_recogniser() not in {"", index.recogniser}
+    if not (new_recogniser or outdated(index)):
+        return
+    with transaction.atomic():
+        state.lock()
+        under_way = Job.objects.filter(task__in=_SWITCHES, state__in=OPEN).exists()
+        if not under_way and not _reindex_failed_lately():
+            jobs.start(None, REINDEX, Queue.BATCH)
+
+
+def _reindex_failed_lately() -> bool:
+    last = Job.objects.filter(task=REINDEX).first()
+    if last is None or last.state == State.DONE:
+        return False
+    return timezone.now() - last.created < _RETRY_AFTER
+
+
+def calibration_status(index: Index) -> str:
+    """Say in a sentence how an index is calibrated."""
+    if not index.recogniser:
+        return "The recogniser is missing, so searches use star-net."
+    if index.calibration_note:
+        return index.calibration_note
+    if recognisers.has_supplied_calibration(index):
+        return "It uses the calibration that it came with."
+    return "It is not calibrated, so it gives review at most. Activate it again to check."

@@ -1,0 +1,78 @@
+"""Finding the face in a photo that is being enrolled. Nothing here touches the database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dfi.detection import detectors
+from dfi.detection.faces import NO_FACE, Face
+from dfi.errors import ImageError
+from dfi.keypoints import crops
+from dfi.keypoints.points import Array
+from dfi.matching.matcher import Template
+from dfi.pipeline import Pipeline
+from dfi.recognition import quality, recogniser
+from identification.models import Enrolment, Photo
+from identification.models.keypoints import as_array
+
+_LARGEST_CUT_OUT = 560  # pixels across
+_STANDS_OUT = 1.3  # how much more prominent than the next a main face is
+
+
+@dataclass(frozen=True)
+class InspectedPhoto:
+    """A photo's one face with its template, or else the faces that a person must choose from."""
+
+    sha256: str
+    pixels: Array  # the whole photo while there is a choice of faces, else the cut-out
+    faces: list[Face]
+    template: Template | None = None
+    faults: Sequence[str] = ()
+
+
+def inspect(
+    pipeline: Pipeline, enrolment: Enrolment, sha256: str, pixels: Array, main_face: bool
+) -> InspectedPhoto:
+    """Find the face to enrol, cut it out, judge its quality and make its template."""
+    already_chosen = bool(enrolment.faces)
+    faces = [_chosen_face(enrolment, pixels)] if already_chosen else pipeline.faces(pixels)
+    if not faces:
+        raise ImageError(NO_FACE)
+    if len(faces) > 1 and not (main_face and _first_stands_out(faces, pixels)):
+        return InspectedPhoto(sha256, pixels, faces)
+
+    cut_out, face = _cut_out(pixels, faces[0])
+    if already_chosen:  # the model in service may have changed since the question was put
+        located = pipeline.keypoint_model(cut_out, [crops.CropBox.around(face.points)])[0]
+        face = replace(face, points=located.points, hidden=located.hidden)
+    faults = quality.faults(face.points, recogniser.align(cut_out, face.points))
+    if not faults and quality.is_small(face.points):
+        faults = ["small"]
+    return InspectedPhoto(sha256, cut_out, [face], pipeline.template(cut_out, face), faults)
+
+
+def _chosen_face(enrolment: Enrolment, pixels: Array) -> Face:
+    """Return the face that a person picked, scaled to the stored copy of the photo."""
+    chosen = enrolment.faces[0]
+    hidden = np.array(chosen["hidden"]) if chosen["hidden"] else None
+    face = Face(np.array(chosen["box"]), as_array(chosen["points"]), hidden)
+    return face.moved(pixels.shape[1] / enrolment.width)
+
+
+def _first_stands_out(faces: list[Face], pixels: Array) -> bool:
+    first = detectors.prominence(faces[0].box, pixels.shape)
+    second = detectors.prominence(faces[1].box, pixels.shape)
+    return first >= _STANDS_OUT * second
+
+
+def _cut_out(pixels: Array, face: Face) -> tuple[Array, Face]:
+    """Cut a square around the detector's box, which a poor keypoint model cannot spoil."""
+    side = round(Photo.BOXES_ACROSS * face.box[2:].max())
+    size = min(side, _LARGEST_CUT_OUT)
+    centre = face.box[:2] + face.box[2:] / 2
+    # On whole pixels, so that a face of ordinary size is copied and not resampled.
+    left, top = (centre - side / 2).round()
+    crop_box = crops.CropBox(left + (side - 1) / 2, top + (side - 1) / 2, side)
+    cut_out = crops.warp(pixels, crop_box.matrix(size), size)
+    return cut_out, face.moved(size / side, np.array([left, top]))
