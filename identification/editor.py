@@ -12,6 +12,8 @@ from identification.models.keypoints import as_array
 
 
 class PointsSerializer(serializers.Serializer):
+    """A face's 14 points, and which of them are hidden."""
+
     points = serializers.ListField(
         child=serializers.ListField(
             child=serializers.FloatField(min_value=-1e5, max_value=1e5),
@@ -28,22 +30,24 @@ class PointsSerializer(serializers.Serializer):
     )
 
     def validate_points(self, points: list[Any]) -> list[Any]:
+        """Refuse points that cannot be a face's."""
         if problem := scheme.why_unusable(as_array(points)):
             raise serializers.ValidationError(problem)
         return points
 
 
 def submitted(data: Any) -> tuple[Array, Array]:
+    """Validate what the editor sent, and return its points and hidden flags as arrays."""
     serializer = PointsSerializer(data=data)
     serializer.is_valid(raise_exception=True)
     points = as_array(serializer.validated_data["points"])
-    return points, np.array(serializer.validated_data["hidden"]) & scheme.present(points)
+    hidden = np.array(serializer.validated_data["hidden"])
+    return points, hidden & scheme.present(points)
 
 
 def state(row: WithKeypoints, width: int, height: int, save_url: str) -> dict[str, Any]:
-    """What static/editor.js starts from. An image with no points gets an average face to drag."""
-    average = (scheme.HEAD[:, :2] - [0, 0.3]) * min(width, height) / 3 + [width / 2, height / 2]
-    points = row.point_array if row.points else average
+    """Build the JSON that static/editor.js starts from. An image with no points gets a face."""
+    points = row.point_array if row.points else _average_face(width, height)
     return {
         "names": scheme.NAMES,
         "points": scheme.completed(points).tolist(),
@@ -53,3 +57,10 @@ def state(row: WithKeypoints, width: int, height: int, save_url: str) -> dict[st
         "height": height,
         "saveUrl": save_url,
     }
+
+
+def _average_face(width: int, height: int) -> Array:
+    """Place the points of an average face in the middle of an image."""
+    centred = scheme.HEAD[:, :2] - [0, 0.3]
+    scale = min(width, height) / 3
+    return centred * scale + [width / 2, height / 2]

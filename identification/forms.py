@@ -1,3 +1,5 @@
+"""The forms of the subjects' and searches' pages."""
+
 from typing import Any
 
 from django import forms
@@ -11,7 +13,7 @@ from identification.services import subjects
 
 
 class _WithGalleries(forms.Form):
-    """Leaves the choice out while there are no galleries."""
+    """A form that leaves out its choice of galleries while there are none."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -26,11 +28,20 @@ def _galleries() -> forms.ModelMultipleChoiceField:
     )
 
 
+def _enrolment_photos() -> PhotosField:
+    return PhotosField(
+        help_text="A sharp, frontal photo without disguise works best. More photos help."
+    )
+
+
 def last_purpose() -> str:
+    """Return the purpose that the newest subject agreed to, as a suggestion for the next."""
     return Subject.objects.order_by("-pk").values_list("consent_purpose", flat=True).first() or ""
 
 
 class ConsentForm(forms.Form):
+    """Records what a person agreed to, and until when."""
+
     consent_purpose = forms.CharField(
         label="Agreed to be identified for",
         max_length=300,
@@ -45,20 +56,24 @@ class ConsentForm(forms.Form):
 
 
 class PhotosForm(forms.Form):
-    photos = PhotosField(
-        help_text="A sharp, frontal photo without disguise works best. More photos help."
-    )
+    """Adds photos to a subject."""
+
+    photos = _enrolment_photos()
     disguise = forms.ChoiceField(choices=[("", "Detect it"), *DISGUISES], required=False)
 
 
 class EnrolForm(_WithGalleries, ConsentForm):
+    """Creates a subject with their consent and their first photos."""
+
     name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
-    photos = PhotosForm.base_fields["photos"]
+    photos = _enrolment_photos()
     galleries = _galleries()
     field_order = ["name", "photos", "galleries"]
 
 
-class ImportForm(_WithGalleries, ConsentForm):
+class PeopleImportForm(_WithGalleries, ConsentForm):
+    """Enrols a zip of people under one consent."""
+
     archive = forms.FileField(
         label="Zip file",
         widget=forms.FileInput({"accept": ".zip"}),
@@ -70,25 +85,34 @@ class ImportForm(_WithGalleries, ConsentForm):
 
 
 class SubjectForm(_WithGalleries):
+    """Changes a subject's name, notes and galleries."""
+
     name = forms.CharField(max_length=200)
     notes = forms.CharField(max_length=5000, required=False, widget=forms.Textarea({"rows": 4}))
     galleries = _galleries()
 
 
 class MergeForm(forms.Form):
+    """Names the subject that another is merged into."""
+
     into = forms.CharField(label="Name of the subject to keep", max_length=200)
 
     def clean_into(self) -> Subject:
+        """Turn the name into its subject."""
         if subject := subjects.named(self.cleaned_data["into"]):
             return subject
         raise forms.ValidationError("No subject has this name.")
 
 
 class GalleryForm(forms.Form):
+    """Names a gallery."""
+
     name = forms.CharField(label="Gallery name", max_length=200)
 
 
 class IdentifyForm(_WithGalleries):
+    """Takes the probes of a search, with its gallery and method."""
+
     photos = PhotosField(help_text="Photos in any common format, or videos of up to 30 seconds.")
     gallery = forms.ModelChoiceField(
         NamedGallery.objects.all(), required=False, empty_label="Everyone"
@@ -101,5 +125,7 @@ class IdentifyForm(_WithGalleries):
 
 
 class CompareForm(forms.Form):
+    """Takes two photos to compare."""
+
     first = PhotosField(label="First photo", multiple=False)
     second = PhotosField(label="Second photo", multiple=False)

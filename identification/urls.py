@@ -1,9 +1,11 @@
+"""The addresses of this app's pages, and of its part of the API."""
+
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
 from identification.api import searches as searches_api
 from identification.api import subjects as subjects_api
-from identification.views import enrolments, searches, subjects
+from identification.views import comparisons, enrolments, galleries, photos, searches, subjects
 
 router = SimpleRouter()
 router.register("galleries", subjects_api.GalleryViewSet, basename="gallery")
@@ -22,8 +24,8 @@ endpoints = [
 
 urlpatterns = [
     path("", searches.home, name="home"),
-    path("compare/", searches.compare, name="compare"),
-    path("compare/<uuid:pk>/", searches.comparison, name="comparison"),
+    path("compare/", comparisons.new, name="compare"),
+    path("compare/<uuid:pk>/", comparisons.detail, name="comparison"),
     path("searches/", searches.history, name="searches"),
     path("searches/results.csv", searches.history_csv, name="searches-csv"),
     path("searches/<int:pk>/", searches.detail, name="search"),
@@ -47,11 +49,11 @@ urlpatterns = [
     path("subjects/<int:pk>/export.zip", subjects.export, name="subject-export"),
     path("enrolments/<int:pk>/answer/", enrolments.answer, name="enrolment-answer"),
     path("enrolments/<int:pk>/image.jpg", enrolments.image, name="enrolment-image"),
-    path("photos/<int:pk>/image.jpg", subjects.photo_image, name="photo-image"),
-    path("photos/<int:pk>/points/", subjects.photo_points, name="photo-points"),
-    path("photos/<int:pk>/disguise/", subjects.tag_photo, name="photo-tag"),
-    path("photos/<int:pk>/delete/", subjects.erase_photo, name="photo-erase"),
-    path("galleries/", subjects.galleries, name="galleries"),
-    path("galleries/<int:pk>/rename/", subjects.rename_gallery, name="gallery-rename"),
-    path("galleries/<int:pk>/delete/", subjects.delete_gallery, name="gallery-delete"),
+    path("photos/<int:pk>/image.jpg", photos.image, name="photo-image"),
+    path("photos/<int:pk>/points/", photos.points, name="photo-points"),
+    path("photos/<int:pk>/disguise/", photos.tag, name="photo-tag"),
+    path("photos/<int:pk>/delete/", photos.erase, name="photo-erase"),
+    path("galleries/", galleries.index, name="galleries"),
+    path("galleries/<int:pk>/rename/", galleries.rename, name="gallery-rename"),
+    path("galleries/<int:pk>/delete/", galleries.delete, name="gallery-delete"),
 ]

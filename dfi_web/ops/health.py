@@ -26,28 +26,36 @@ def _passes(check: Callable[[], object]) -> bool:
         return False
 
 
+def _model_file_exists() -> bool:
+    return default_storage.exists(str(serving.current().index.model.file))
+
+
 def checks() -> dict[str, bool]:
+    """Check each thing that a search needs, and return which of them pass."""
     return {
         "database": _passes(serving.current),
         "broker": _passes(broker.check),
-        "storage": _passes(lambda: default_storage.exists(str(serving.current().index.model.file))),
+        "storage": _passes(_model_file_exists),
         "search_worker": _passes(Worker.objects.alive().filter(queue=Queue.SEARCH).exists),
     }
 
 
 @login_not_required
 def alive(request: HttpRequest) -> HttpResponse:
+    """Answer that the web process runs, without touching anything else."""
     return JsonResponse({"alive": True})
 
 
 @login_not_required
 def ready(request: HttpRequest) -> HttpResponse:
+    """Answer with the checks, and with status 503 if any fails."""
     found = checks()
     return JsonResponse(found, status=200 if all(found.values()) else 503)
 
 
 @requires(Role.ADMINISTRATOR)
 def page(request: HttpRequest) -> HttpResponse:
+    """Show the checks, the workers, the queues, and the open and failed jobs."""
     jobs = Job.objects.select_related("user")
     context = {
         "checks": {name.replace("_", " "): passed for name, passed in checks().items()},
@@ -60,12 +68,16 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 class _WorkerSerializer(serializers.ModelSerializer):
+    """A worker that is alive."""
+
     class Meta:
         model = Worker
         fields = ["name", "queue", "device", "started", "seen"]
 
 
 class _QueueSerializer(serializers.Serializer):
+    """A queue, with how many workers serve it and how many jobs it holds."""
+
     name = serializers.CharField()
     workers = serializers.IntegerField()
     running = serializers.IntegerField()
@@ -74,6 +86,8 @@ class _QueueSerializer(serializers.Serializer):
 
 
 class WorkersSerializer(serializers.Serializer):
+    """The queues and their workers."""
+
     queues = _QueueSerializer(many=True)
     workers = _WorkerSerializer(many=True)
 
@@ -85,5 +99,6 @@ class Workers(APIView):
 
     @extend_schema(responses=WorkersSerializer)
     def get(self, request: Request) -> Response:
+        """List the workers that are alive, and the jobs in each queue."""
         found = {"queues": workers.queues(), "workers": Worker.objects.alive()}
         return Response(WorkersSerializer(found).data)

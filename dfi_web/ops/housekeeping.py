@@ -5,15 +5,15 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from django.apps import apps
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import OperationalError, connection
-from django.db.migrations.recorder import MigrationRecorder
-from django.db.models import FileField
+from django.db.models import FileField, QuerySet
 from django.utils import timezone
 
 from dfi_web.common import datadir, storage
@@ -26,18 +26,17 @@ logger = logging.getLogger(__name__)
 
 
 def stored_names() -> set[str]:
-    """Every file that a row refers to."""
-    return {
-        name
-        for model in apps.get_models()
-        for field in model._meta.fields
-        if isinstance(field, FileField)
-        for name in model._base_manager.values_list(field.name, flat=True)
-        if name
-    }
+    """Return the name of every file that a row refers to."""
+    names: set[str] = set()
+    for model in apps.get_models():
+        for field in model._meta.get_fields():
+            if isinstance(field, FileField):
+                names.update(QuerySet(model).values_list(field.name, flat=True))
+    return {name for name in names if name}
 
 
 def files_under(folder: str = "") -> Iterator[str]:
+    """Yield the name of every stored file in a folder and below it."""
     with suppress(FileNotFoundError):
         subfolders, files = default_storage.listdir(folder)
         yield from (folder + name for name in files)
@@ -46,63 +45,86 @@ def files_under(folder: str = "") -> Iterator[str]:
 
 
 def delete_orphans(older_than: timedelta = timedelta(hours=1)) -> None:
-    """Files whose row was never committed, because a process was killed between the two.
+    """Delete files whose row was never committed, because a process was killed between the two.
 
     Files from before this database are another's: a wrong DFI_DATABASE_URL must cost no photo.
     """
-    born = MigrationRecorder.Migration.objects.earliest("applied").applied
-    before, wanted = timezone.now() - older_than, stored_names()
+    earliest = _database_created()
+    latest = timezone.now() - older_than
+    wanted = stored_names()
     for name in files_under():
-        if name not in wanted and re.fullmatch(storage.RandomName.PATTERN, name):
-            with suppress(FileNotFoundError):
-                if born < default_storage.get_modified_time(name) < before:
-                    default_storage.delete(name)
+        if name in wanted or not re.fullmatch(storage.RandomName.PATTERN, name):
+            continue
+        with suppress(FileNotFoundError):
+            if earliest < default_storage.get_modified_time(name) < latest:
+                default_storage.delete(name)
+
+
+def _database_created() -> datetime:
+    """Return when the first migration was applied."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT applied FROM django_migrations ORDER BY applied LIMIT 1")
+        (applied,) = cursor.fetchone()
+    return applied.replace(tzinfo=UTC)  # connections work in UTC, but SQLite does not say so
 
 
 def is_my_turn(name: str, seconds: float) -> bool:
+    """Claim a periodic task if it is due. Of all the processes that ask, one gets each turn."""
     now = timezone.now()
-    if PeriodicTask.objects.get_or_create({"due": now}, name=name)[0].due > now:
+    task, _ = PeriodicTask.objects.get_or_create({"due": now}, name=name)
+    if task.due > now:
         return False
-    return bool(
-        PeriodicTask.objects.filter(name=name, due__lte=now).update(due=now + timedelta(0, seconds))
-    )
+    still_due = PeriodicTask.objects.filter(name=name, due__lte=now)
+    return bool(still_due.update(due=now + timedelta(seconds=seconds)))
 
 
-Work = Callable[[], object]
-# Seconds between rounds. Each row has a thread, since a download or a listing may hang.
-_ON_EACH_MACHINE: list[tuple[float, Work]] = [
-    (5, datadir.clear_scratch),
-    (600, serving.fetch_models),
-    (600, broker.tidy),
+@dataclass(frozen=True)
+class Routine:
+    """Work that is repeated on a timer."""
+
+    seconds: float  # between rounds
+    work: Callable[[], object]
+
+
+_ON_EACH_MACHINE = [
+    Routine(5, datadir.clear_scratch),
+    Routine(600, serving.fetch_models),
+    Routine(600, broker.tidy),
 ]
-_ONCE: dict[str, tuple[float, Work]] = {
-    "sweep": (3, recovery.sweep),
-    "re-index": (3, serving.keep_current),
-    "expiry": (600, erasure.expire),
-    "orphans": (3600, delete_orphans),
-    "sessions": (3600, partial(call_command, "clearsessions")),
+_ON_ONE_MACHINE = {
+    "sweep": Routine(3, recovery.sweep),
+    "re-index": Routine(3, serving.keep_current),
+    "expiry": Routine(600, erasure.expire),
+    "orphans": Routine(3600, delete_orphans),
+    "sessions": Routine(3600, partial(call_command, "clearsessions")),
 }
 
 
 def start(stop: threading.Event) -> None:
-    def repeat(seconds: float, work: Work) -> None:
-        while not stop.is_set():
-            try:
-                work()
-            except OperationalError as error:
-                logger.warning("Housekeeping lost the database: %s", error)
-            except Exception:
-                logger.exception("Housekeeping failed")
-            finally:
-                connection.close()
-            stop.wait(seconds)
+    """Repeat each routine until `stop` is set. Each has a thread, since any of them may hang."""
+    shared = [_in_turns(name, routine) for name, routine in _ON_ONE_MACHINE.items()]
+    for routine in _ON_EACH_MACHINE + shared:
+        threading.Thread(target=_repeat, args=[routine, stop], daemon=True).start()
 
-    def in_turn(name: str, seconds: float, work: Work) -> None:
-        if is_my_turn(name, seconds):
-            work()
 
-    shared = [
-        (max(3, s / 10), partial(in_turn, name, s, work)) for name, (s, work) in _ONCE.items()
-    ]
-    for schedule in _ON_EACH_MACHINE + shared:
-        threading.Thread(target=repeat, args=schedule, daemon=True).start()
+def _in_turns(name: str, routine: Routine) -> Routine:
+    """Wrap a routine so that it asks often, and works only when the turn is this process's."""
+
+    def work_if_my_turn() -> None:
+        if is_my_turn(name, routine.seconds):
+            routine.work()
+
+    return Routine(max(3, routine.seconds / 10), work_if_my_turn)
+
+
+def _repeat(routine: Routine, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            routine.work()
+        except OperationalError as error:
+            logger.warning("Housekeeping lost the database: %s", error)
+        except Exception:
+            logger.exception("Housekeeping failed")
+        finally:
+            connection.close()
+        stop.wait(routine.seconds)

@@ -6,12 +6,13 @@ from django.db import connection
 from dfi_web.jobs import broker
 from identification import serving
 
-_LOCK = int.from_bytes(b"DFI")
+_ADVISORY_LOCK = int.from_bytes(b"DFI")
 
 
 def prepare() -> None:
+    """Migrate the database, prepare the broker, and start a re-index if one is due."""
     if connection.vendor == "postgresql":
-        connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_LOCK])
+        connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
     try:
         call_command("migrate", verbosity=0, skip_checks=True)
         broker.prepare()

@@ -1,3 +1,5 @@
+"""The API of searches, comparisons and candidates."""
+
 from typing import Any
 
 from django.http import Http404
@@ -17,47 +19,59 @@ from dfi_web.common.api import ReadDeleteViewSet, file_schema, job_schema, valid
 from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import JobSerializer, WaitSerializer, job_response
-from identification.api import serializers as shapes
+from identification.api import serializers
 from identification.filters import SearchFilter
 from identification.models import Search, StoredCandidate
 from identification.services import enrolment, erasure, exports, rays, searches
 
 
 class Identify(APIView):
-    """Search for each face in each photo. After a 202, poll the job and read `/searches/?job=`."""
+    """Starts searches."""
 
     parser_classes = [MultiPartParser]
     write_role = Role.OPERATOR
 
-    @job_schema(shapes.IdentifySerializer, shapes.IdentifiedSerializer)
+    @job_schema(serializers.IdentifySerializer, serializers.IdentifiedSerializer)
     def post(self, request: Request) -> Response:
-        fields = valid(shapes.IdentifySerializer, request)
+        """Search for each face in each photo.
+
+        After a 202, poll the job and read `/searches/?job=`.
+        """
+        fields = valid(serializers.IdentifySerializer, request)
         wait = fields.pop("wait")
         job = jobs.wait(searches.identify(actor(request), **fields), wait)
         rows = searches.with_results(job.searches.order_by("pk"))
-        return job_response(request, job, shapes.IdentifiedSerializer, searches=rows)
+        return job_response(request, job, serializers.IdentifiedSerializer, searches=rows)
 
 
 class Compare(APIView):
-    """Compare the main faces of two photos. The job's `result` has the decision, score and tau."""
+    """Starts comparisons."""
 
     parser_classes = [MultiPartParser]
     write_role = Role.OPERATOR
 
-    @job_schema(shapes.CompareSerializer, JobSerializer)
+    @job_schema(serializers.CompareSerializer, JobSerializer)
     def post(self, request: Request) -> Response:
-        fields = valid(shapes.CompareSerializer, request)
+        """Compare the main faces of two photos.
+
+        The job's `result` has the decision, score and tau.
+        """
+        fields = valid(serializers.CompareSerializer, request)
         wait = fields.pop("wait")
-        return job_response(request, jobs.wait(searches.compare(actor(request), **fields), wait))
+        job = searches.compare(actor(request), **fields)
+        return job_response(request, jobs.wait(job, wait))
 
 
 class SearchViewSet(ReadDeleteViewSet):
+    """Earlier searches, with their results."""
+
     queryset = searches.with_results(Search.objects.all())
-    serializer_class = shapes.SearchSerializer
+    serializer_class = serializers.SearchSerializer
     filterset_class = SearchFilter
     write_role = Role.OPERATOR
 
     def perform_destroy(self, instance: Search) -> None:
+        """Erase the search with its probe."""
         erasure.erase_search(actor(self.request), instance)
 
     @file_schema("text/csv", filters=True)
@@ -70,48 +84,49 @@ class SearchViewSet(ReadDeleteViewSet):
     @file_schema("image/jpeg")
     @action(detail=True)
     def image(self, request: Request, pk: str) -> HttpResponseBase:
+        """The probe, without its metadata."""
         return storage.respond(self.get_object().image)
 
     @file_schema("image/jpeg")
     @action(detail=True)
     def overlay(self, request: Request, pk: str) -> HttpResponseBase:
         """The probe with its keypoints and star-nets drawn in."""
-        if not (search := self.get_object()).image:
+        search = self.get_object()
+        if not search.image:
             raise Http404
-        return download(
-            exports.overlay_jpeg(actor(request), search), f"search-{pk}.jpg", "image/jpeg"
-        )
+        content = exports.overlay_jpeg(actor(request), search)
+        return download(content, f"search-{pk}.jpg", "image/jpeg")
 
 
 class CandidateViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, viewsets.GenericViewSet):
     """Confirm or reject a candidate by changing its `verdict`."""
 
     queryset = StoredCandidate.objects.all()
-    serializer_class = shapes.CandidateSerializer
+    serializer_class = serializers.CandidateSerializer
     http_method_names = ["get", "post", "patch"]
     pagination_class = None
     write_role = Role.OPERATOR
 
     def perform_update(self, serializer: Any) -> None:
+        """Record the verdict."""
         candidate = serializer.instance
-        searches.judge(
-            actor(self.request),
-            candidate,
-            serializer.validated_data.get("verdict", candidate.verdict),
-        )
+        verdict = serializer.validated_data.get("verdict", candidate.verdict)
+        searches.judge(actor(self.request), candidate, verdict)
 
-    @extend_schema(responses=shapes.RaySerializer(many=True))
+    @extend_schema(responses=serializers.RaySerializer(many=True))
     @action(detail=True)
     def rays(self, request: Request, pk: str) -> Response:
         """Each ray's angle and its share of tau."""
-        if not (candidate := self.get_object()).photo:
+        candidate = self.get_object()
+        if not candidate.photo:
             raise Http404
-        return Response(shapes.RaySerializer(rays.explain(candidate), many=True).data)
+        return Response(serializers.RaySerializer(rays.explain(candidate), many=True).data)
 
-    @job_schema(WaitSerializer, shapes.EnrolledSerializer)
+    @job_schema(WaitSerializer, serializers.EnrolledSerializer)
     @action(["post"], detail=True)
     def enrol(self, request: Request, pk: str) -> Response:
         """Add a confirmed probe's face to this candidate's photos."""
-        candidate, wait = self.get_object(), valid(WaitSerializer, request)["wait"]
+        candidate = self.get_object()
+        wait = valid(WaitSerializer, request)["wait"]
         job = jobs.wait(enrolment.add_confirmed_probe(actor(request), candidate), wait)
-        return job_response(request, job, shapes.EnrolledSerializer, subject=candidate.subject)
+        return job_response(request, job, serializers.EnrolledSerializer, subject=candidate.subject)

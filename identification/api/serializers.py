@@ -1,3 +1,5 @@
+"""The shapes of the API's requests and answers about subjects and searches."""
+
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -21,6 +23,8 @@ from identification.models.subjects import DISGUISES
 
 
 class KeypointSerializer(serializers.Serializer):
+    """One keypoint, in pixels. An absent one has no coordinates."""
+
     name = serializers.CharField()
     x = serializers.FloatField(allow_null=True)
     y = serializers.FloatField(allow_null=True)
@@ -28,24 +32,23 @@ class KeypointSerializer(serializers.Serializer):
 
 
 class WithKeypointsSerializer(serializers.ModelSerializer):
+    """A row with its keypoints, each by name."""
+
     keypoints = serializers.SerializerMethodField()
 
     @extend_schema_field(KeypointSerializer(many=True))
     def get_keypoints(self, row: WithKeypoints) -> list[dict[str, Any]]:
-        return [
-            {
-                "name": name,
-                "x": pair and round(pair[0], 2),
-                "y": pair and round(pair[1], 2),
-                "hidden": hidden,
-            }
-            for name, pair, hidden in zip(
-                NAMES, row.points, row.hidden or [None] * len(NAMES), strict=False
-            )
-        ]
+        """The keypoints P1 to P14. `hidden` is null if the network cannot tell."""
+        flags = row.hidden or [None] * len(NAMES)
+        keypoints = []
+        for name, pair, hidden in zip(NAMES, row.points, flags, strict=False):
+            x, y = (round(pair[0], 2), round(pair[1], 2)) if pair else (None, None)
+            keypoints.append({"name": name, "x": x, "y": y, "hidden": hidden})
+        return keypoints
 
 
 def galleries_field() -> Any:
+    """Make an optional field that takes a list of galleries' ids."""
     return serializers.PrimaryKeyRelatedField(
         queryset=NamedGallery.objects.all(),
         many=True,
@@ -55,16 +58,21 @@ def galleries_field() -> Any:
 
 
 def photos_field() -> serializers.ListField:
+    """Make a field that takes files. An empty one passes, to be reported like any bad photo."""
     return serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
 
 
 class GallerySerializer(serializers.ModelSerializer):
+    """A named group of subjects."""
+
     class Meta:
         model = NamedGallery
         fields = ["id", "name"]
 
 
 class ConsentSerializer(serializers.Serializer):
+    """What a person agreed to, and until when."""
+
     consent_purpose = serializers.CharField(max_length=300, help_text="What the person agreed to.")
     consent_given = serializers.DateField(required=False, help_text="Today, unless given.")
     consent_until = serializers.DateField(
@@ -74,6 +82,8 @@ class ConsentSerializer(serializers.Serializer):
 
 
 class SubjectDetailsSerializer(serializers.ModelSerializer):
+    """The details of a subject that can be changed."""
+
     galleries = galleries_field()
 
     class Meta:
@@ -82,6 +92,8 @@ class SubjectDetailsSerializer(serializers.ModelSerializer):
 
 
 class SubjectSerializer(ConsentSerializer, SubjectDetailsSerializer):
+    """A subject, with their consent and the ids of their photos."""
+
     photos: Any = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
     consent_ended = serializers.BooleanField(read_only=True)
 
@@ -100,12 +112,16 @@ class SubjectSerializer(ConsentSerializer, SubjectDetailsSerializer):
 
 
 class MergeSerializer(serializers.Serializer):
+    """The subject to keep in a merge."""
+
     into = serializers.PrimaryKeyRelatedField(
         queryset=Subject.objects.all(), pk_field=serializers.IntegerField()
     )
 
 
 class PhotoSerializer(WithKeypointsSerializer):
+    """An enrolled photo: one face, cut from an upload."""
+
     image = serializers.HyperlinkedIdentityField("api:photo-image")
 
     class Meta:
@@ -115,6 +131,8 @@ class PhotoSerializer(WithKeypointsSerializer):
 
 
 class NewPhotosSerializer(WaitSerializer):
+    """Photos to add to a subject."""
+
     photos = photos_field()
     disguise = serializers.ChoiceField(DISGUISES, required=False)
     main_face = serializers.BooleanField(
@@ -123,16 +141,22 @@ class NewPhotosSerializer(WaitSerializer):
 
 
 class EnrolSerializer(ConsentSerializer, NewPhotosSerializer):
+    """A new subject, with their consent and their first photos."""
+
     name = serializers.CharField(max_length=200)
     galleries = galleries_field()
 
 
 class ImportSerializer(ConsentSerializer, WaitSerializer):
+    """A zip of people, with the consent that covers them all."""
+
     archive = serializers.FileField(help_text="A zip with one folder a person.")
     galleries = galleries_field()
 
 
 class EnrolmentSerializer(serializers.ModelSerializer):
+    """What became of one uploaded file."""
+
     boxes = serializers.SerializerMethodField(
         help_text="While a question is open, the faces to choose from."
     )
@@ -142,22 +166,29 @@ class EnrolmentSerializer(serializers.ModelSerializer):
         fields = ["id", "job", "subject", "file", "state", "message", "photo", "boxes", "resembles"]
 
     def get_boxes(self, row: Enrolment) -> list[list[int]]:
+        """Round the boxes of the faces to choose from to whole pixels."""
         return [[round(value) for value in face["box"]] for face in row.faces]
 
 
 class AnswerSerializer(WaitSerializer):
+    """The answer to a question about a photo."""
+
     face = serializers.IntegerField(
         allow_null=True, help_text="An index into `boxes`, or null to discard the photo."
     )
 
 
 class EnrolledSerializer(serializers.Serializer):
+    """An enrolment's job, its subject, and what became of each file."""
+
     job = JobSerializer()
     subject = SubjectSerializer()
     enrolments = EnrolmentSerializer(many=True, source="job.enrolments")
 
 
 class CandidateSerializer(serializers.ModelSerializer):
+    """A subject ranked for a face, with a person's verdict on it."""
+
     subject = serializers.CharField(source="subject.name", read_only=True)
     subject_id = serializers.IntegerField(read_only=True)
     verdict = serializers.ChoiceField(Verdict.choices, allow_blank=True)
@@ -169,6 +200,8 @@ class CandidateSerializer(serializers.ModelSerializer):
 
 
 class RaySerializer(serializers.Serializer):
+    """One ray of the star-net, in the probe and in the enrolled photo."""
+
     name = serializers.CharField()
     probe = serializers.FloatField(help_text="Degrees.")
     enrolled = serializers.FloatField(help_text="Degrees.")
@@ -178,6 +211,8 @@ class RaySerializer(serializers.Serializer):
 
 
 class FaceSerializer(WithKeypointsSerializer):
+    """A face found in a probe, with the decision and the candidates."""
+
     box = serializers.ListField(child=serializers.IntegerField())
     covered = serializers.ListField(child=serializers.CharField(), source="occlusion.parts")
     candidates = CandidateSerializer(many=True)
@@ -188,6 +223,8 @@ class FaceSerializer(WithKeypointsSerializer):
 
 
 class SearchSerializer(serializers.ModelSerializer):
+    """One probe, with a result for each face in it."""
+
     faces = FaceSerializer(many=True)
     error = serializers.CharField(source="problem")
 
@@ -200,6 +237,8 @@ class SearchSerializer(serializers.ModelSerializer):
 
 
 class IdentifySerializer(WaitSerializer):
+    """Photos or videos to search for, and how."""
+
     photos = photos_field()
     gallery = serializers.PrimaryKeyRelatedField(
         queryset=NamedGallery.objects.all(), required=False, pk_field=serializers.IntegerField()
@@ -212,10 +251,14 @@ class IdentifySerializer(WaitSerializer):
 
 
 class IdentifiedSerializer(serializers.Serializer):
+    """A search job, with a search for each probe."""
+
     job = JobSerializer()
     searches = SearchSerializer(many=True)
 
 
 class CompareSerializer(WaitSerializer):
+    """Two photos to compare."""
+
     first = serializers.FileField()
     second = serializers.FileField()

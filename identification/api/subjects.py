@@ -1,3 +1,5 @@
+"""The API of subjects, their photos, their galleries and their enrolment."""
+
 from typing import Any
 
 from django.http.response import HttpResponseBase
@@ -17,7 +19,7 @@ from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import JobSerializer, job_response
 from identification import editor
-from identification.api import serializers as shapes
+from identification.api import serializers
 from identification.filters import SubjectFilter
 from identification.models import Enrolment, NamedGallery, Photo, Subject
 from identification.services import enrolment, erasure, exports, subjects
@@ -25,61 +27,66 @@ from identification.services.subjects import Consent
 
 
 class Enrol(APIView):
-    """Create a subject with their first photos."""
+    """Enrols new subjects."""
 
     parser_classes = [MultiPartParser]
     write_role = Role.OPERATOR
 
-    @job_schema(shapes.EnrolSerializer, shapes.EnrolledSerializer)
+    @job_schema(serializers.EnrolSerializer, serializers.EnrolledSerializer)
     def post(self, request: Request) -> Response:
-        fields = valid(shapes.EnrolSerializer, request)
-        wait, consent = fields.pop("wait"), Consent.take(fields)
+        """Create a subject with their first photos."""
+        fields = valid(serializers.EnrolSerializer, request)
+        wait = fields.pop("wait")
+        consent = Consent.take(fields)
         subject, job = enrolment.enrol(actor(request), consent=consent, **fields)
-        return job_response(
-            request, jobs.wait(job, wait), shapes.EnrolledSerializer, subject=subject
-        )
+        job = jobs.wait(job, wait)
+        return job_response(request, job, serializers.EnrolledSerializer, subject=subject)
 
 
 class Import(APIView):
-    """Enrol a zip of people. `/enrolments/?job=` reports on each file."""
+    """Starts imports of people."""
 
     parser_classes = [MultiPartParser]
     write_role = Role.OPERATOR
 
-    @job_schema(shapes.ImportSerializer, JobSerializer)
+    @job_schema(serializers.ImportSerializer, JobSerializer)
     def post(self, request: Request) -> Response:
-        fields = valid(shapes.ImportSerializer, request)
-        job = enrolment.import_people(
-            actor(request), fields["archive"], Consent.take(fields), fields.get("galleries", ())
-        )
+        """Enrol a zip of people. `/enrolments/?job=` reports on each file."""
+        fields = valid(serializers.ImportSerializer, request)
+        consent = Consent.take(fields)
+        galleries = fields.get("galleries", ())
+        job = enrolment.import_people(actor(request), fields["archive"], consent, galleries)
         return job_response(request, jobs.wait(job, fields["wait"]))
 
 
 class GalleryViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, ReadDeleteViewSet):
+    """Named groups of subjects that a search can be limited to."""
+
     queryset = NamedGallery.objects.all()
-    serializer_class = shapes.GallerySerializer
+    serializer_class = serializers.GallerySerializer
     write_role = Role.OPERATOR
 
     def perform_create(self, serializer: Any) -> None:
-        serializer.instance = subjects.save_gallery(
-            actor(self.request), serializer.validated_data["name"]
-        )
+        """Create the gallery."""
+        name = serializer.validated_data["name"]
+        serializer.instance = subjects.save_gallery(actor(self.request), name)
 
     def perform_update(self, serializer: Any) -> None:
+        """Rename the gallery."""
         gallery = serializer.instance
-        subjects.save_gallery(
-            actor(self.request), serializer.validated_data.get("name", gallery.name), gallery
-        )
+        name = serializer.validated_data.get("name", gallery.name)
+        subjects.save_gallery(actor(self.request), name, gallery)
 
     def perform_destroy(self, instance: NamedGallery) -> None:
+        """Delete the gallery, and leave its subjects enrolled."""
         subjects.delete_gallery(actor(self.request), instance)
 
 
 class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
-    """Deleting a subject erases everything that is held on them."""
+    """The enrolled people. Deleting a subject erases everything that is held on them."""
 
     queryset = Subject.objects.prefetch_related("galleries", "photos")
-    serializer_class = shapes.SubjectSerializer
+    serializer_class = serializers.SubjectSerializer
     filterset_class = SubjectFilter
     write_role = Role.OPERATOR
 
@@ -87,35 +94,37 @@ class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
         return Response(self.get_serializer(self.queryset.get(pk=subject.pk)).data)
 
     def perform_create(self, serializer: Any) -> None:
+        """Create a subject who has no photos yet."""
         fields = dict(serializer.validated_data)
         consent = Consent.take(fields)
         serializer.instance = subjects.create(actor(self.request), consent=consent, **fields)
 
-    @extend_schema(request=shapes.SubjectDetailsSerializer)
+    @extend_schema(request=serializers.SubjectDetailsSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
-        details = shapes.SubjectDetailsSerializer(data=request.data, partial=True)
+        """Change a subject's name, notes or galleries."""
+        details = serializers.SubjectDetailsSerializer(data=request.data, partial=True)
         details.is_valid(raise_exception=True)
-        return self._show(
-            subjects.change(actor(request), self.get_object(), **details.validated_data)
-        )
+        subject = subjects.change(actor(request), self.get_object(), **details.validated_data)
+        return self._show(subject)
 
     def perform_destroy(self, instance: Subject) -> None:
+        """Erase the subject."""
         erasure.erase_subject(actor(self.request), instance)
 
-    @job_schema(shapes.NewPhotosSerializer, shapes.EnrolledSerializer)
+    @job_schema(serializers.NewPhotosSerializer, serializers.EnrolledSerializer)
     @action(["post"], detail=True, parser_classes=[MultiPartParser])
     def photos(self, request: Request, pk: str) -> Response:
         """Add photos."""
-        fields = valid(shapes.NewPhotosSerializer, request)
+        fields = valid(serializers.NewPhotosSerializer, request)
         wait = fields.pop("wait")
         job = jobs.wait(enrolment.add_photos(actor(request), self.get_object(), **fields), wait)
-        return job_response(request, job, shapes.EnrolledSerializer, subject=self.get_object())
+        return job_response(request, job, serializers.EnrolledSerializer, subject=self.get_object())
 
-    @extend_schema(request=shapes.ConsentSerializer)
+    @extend_schema(request=serializers.ConsentSerializer)
     @action(["post"], detail=True)
     def consent(self, request: Request, pk: str) -> Response:
         """Record a new consent in place of the old."""
-        given = Consent(**valid(shapes.ConsentSerializer, request))
+        given = Consent(**valid(serializers.ConsentSerializer, request))
         return self._show(subjects.record_consent(actor(request), self.get_object(), given))
 
     @extend_schema(responses={204: None})
@@ -125,49 +134,52 @@ class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
         subjects.end_consent(actor(request), self.get_object())
         return Response(status=204)
 
-    @extend_schema(request=shapes.MergeSerializer)
+    @extend_schema(request=serializers.MergeSerializer)
     @action(["post"], detail=True)
     def merge(self, request: Request, pk: str) -> Response:
         """Merge this subject into another."""
-        into = valid(shapes.MergeSerializer, request)["into"]
+        into = valid(serializers.MergeSerializer, request)["into"]
         return self._show(subjects.merge(actor(request), self.get_object(), into))
 
     @file_schema("application/zip")
     @action(detail=True)
     def export(self, request: Request, pk: str) -> HttpResponseBase:
         """All that is held on this subject."""
-        return download(
-            exports.subject_zip(actor(request), self.get_object()),
-            f"subject-{pk}.zip",
-            "application/zip",
-        )
+        content = exports.subject_zip(actor(request), self.get_object())
+        return download(content, f"subject-{pk}.zip", "application/zip")
 
 
 class PhotoViewSet(mixins.UpdateModelMixin, ReadDeleteViewSet):
+    """The subjects' enrolled photos."""
+
     queryset = Photo.objects.all()
-    serializer_class = shapes.PhotoSerializer
+    serializer_class = serializers.PhotoSerializer
     filterset_fields = ["subject"]
     write_role = Role.OPERATOR
 
     def perform_update(self, serializer: Any) -> None:
+        """Record which disguise the photo shows."""
         photo = serializer.instance
-        subjects.tag_photo(
-            actor(self.request), photo, serializer.validated_data.get("disguise", photo.disguise)
-        )
+        disguise = serializer.validated_data.get("disguise", photo.disguise)
+        subjects.tag_photo(actor(self.request), photo, disguise)
 
     def perform_destroy(self, instance: Photo) -> None:
+        """Erase the photo."""
         erasure.erase_photo(actor(self.request), instance)
 
     @file_schema("image/jpeg")
     @action(detail=True)
     def image(self, request: Request, pk: str) -> HttpResponseBase:
+        """The face as it was cut from the upload."""
         return storage.respond(self.get_object().image)
 
     @extend_schema(request=editor.PointsSerializer)
     @action(["post"], detail=True)
     def points(self, request: Request, pk: str) -> Response:
         """Correct the keypoints. The template is made again from them."""
-        subjects.correct_points(actor(request), self.get_object(), *editor.submitted(request.data))
+        photo = self.get_object()
+        points, hidden = editor.submitted(request.data)
+        subjects.correct_points(actor(request), photo, points, hidden)
         return Response(self.get_serializer(self.get_object()).data)
 
 
@@ -175,7 +187,7 @@ class EnrolmentViewSet(viewsets.ReadOnlyModelViewSet):
     """What became of each uploaded file."""
 
     queryset = Enrolment.objects.all()
-    serializer_class = shapes.EnrolmentSerializer
+    serializer_class = serializers.EnrolmentSerializer
     filterset_fields = ["job", "subject", "state"]
     read_role = write_role = Role.OPERATOR
 
@@ -185,11 +197,11 @@ class EnrolmentViewSet(viewsets.ReadOnlyModelViewSet):
         """The photo that an open question is about."""
         return storage.respond(self.get_object().image)
 
-    @extend_schema(request=shapes.AnswerSerializer)
+    @extend_schema(request=serializers.AnswerSerializer)
     @action(["post"], detail=True)
     def answer(self, request: Request, pk: str) -> Response:
         """Choose a face, accept a photo that looks like another subject, or discard it."""
-        fields = valid(shapes.AnswerSerializer, request)
+        fields = valid(serializers.AnswerSerializer, request)
         if job := enrolment.answer(actor(request), self.get_object(), fields["face"]):
             jobs.wait(job, fields["wait"])
         return Response(self.get_serializer(self.get_object()).data)

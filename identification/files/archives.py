@@ -9,12 +9,13 @@ from typing import IO
 
 from dfi.errors import InputError
 from dfi.media import folders
+from identification.files import zip_records
 
 MAX_ENTRIES = 200_000
 MAX_UNPACKED = 20 * 2**30
 _UTF8_NAMES = 0x800
 _ENCRYPTED = 0x1
-_COUNT, _DIRECTORY_BYTES = 4, 5  # places in a zip's end record
+_MAX_DIRECTORY_BYTES = 300 * MAX_ENTRIES
 _TOO_MANY = f"The zip has more than {MAX_ENTRIES:,} entries."
 
 
@@ -23,18 +24,15 @@ class ArchiveError(InputError):
 
 
 def unpack(file: IO[bytes], into: Path) -> None:
+    """Unpack a zip into a folder, or raise ArchiveError if it is damaged, unsafe or too large."""
     try:
         _check_directory(file)
         with zipfile.ZipFile(file) as archive:
             entries = archive.infolist()
             _check_limits(entries, into)
             for entry in entries:
-                if not entry.is_dir() and (parts := _parts(entry)):
-                    target = into.joinpath(*parts)
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    with archive.open(entry) as source, target.open("xb") as out:
-                        shutil.copyfileobj(source, out)
-    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError):
+                _extract(archive, entry, into)
+    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeError):
         raise ArchiveError("Not a zip file, or a damaged one.") from None
     except NotImplementedError:
         raise ArchiveError("The zip uses a rare compression. Pack it again with Deflate.") from None
@@ -42,10 +40,22 @@ def unpack(file: IO[bytes], into: Path) -> None:
         raise ArchiveError(f"The zip holds {Path(error.filename).name} twice.") from None
 
 
+def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, into: Path) -> None:
+    parts = [] if entry.is_dir() else _parts(entry)
+    if not parts:
+        return
+    target = into.joinpath(*parts)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with archive.open(entry) as source, target.open("xb") as out:
+        shutil.copyfileobj(source, out)
+
+
 def _check_directory(file: IO[bytes]) -> None:
-    """Opening a zip reads its whole directory into memory, so that is measured first."""
-    end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-    if end and (end[_COUNT] > MAX_ENTRIES or end[_DIRECTORY_BYTES] > 300 * MAX_ENTRIES):
+    """Refuse a directory that is too large, before zipfile reads all of it into memory."""
+    if any(
+        size.entries > MAX_ENTRIES or size.length > _MAX_DIRECTORY_BYTES
+        for size in zip_records.directory_sizes(file)
+    ):
         raise ArchiveError(_TOO_MANY)
 
 
@@ -63,9 +73,9 @@ def _check_limits(entries: list[zipfile.ZipInfo], into: Path) -> None:
 
 
 def _name(entry: zipfile.ZipInfo) -> str:
-    """zipfile reads a name as code page 437 unless it is marked as UTF-8."""
+    """Decode an entry's name, which zipfile reads as code page 437 unless it is marked UTF-8."""
     name = entry.filename
-    if entry.flag_bits & _UTF8_NAMES or name != entry.orig_filename:
+    if entry.flag_bits & _UTF8_NAMES or name == zip_records.unicode_path(entry.extra):
         return name
     if entry.create_system != 0:  # macOS and Linux write UTF-8 without saying so
         name = name.encode("cp437").decode("utf-8", "replace")
@@ -88,4 +98,7 @@ def _parts(entry: zipfile.ZipInfo) -> list[str]:
         raise ArchiveError(f"The zip has a path that leaves its folder: {name}")
     if any(len(part.encode()) > 255 for part in parts):
         raise ArchiveError(f"The zip has a name that is too long: {name[:60]}")
-    return [] if name.endswith("\\") or any(map(folders.is_clutter, parts)) else parts
+    is_windows_folder = name.endswith("\\")
+    if is_windows_folder or any(map(folders.is_clutter, parts)):
+        return []
+    return parts

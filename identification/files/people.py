@@ -12,26 +12,30 @@ _TABLES = {".csv", ".tsv"}
 
 @dataclass
 class Person:
+    """One person's folder, with the name and notes that a CSV may give."""
+
     name: str
     photos: list[Path]
     notes: str = ""
 
 
 @dataclass
-class People:
+class PeopleFolder:
+    """The people found in a folder, and each file that was skipped with the reason."""
+
     people: list[Person] = field(default_factory=list)
     skipped: list[tuple[Path, str]] = field(default_factory=list)
 
 
-def scan(root: Path) -> People:
-    """Folders that only wrap the people's folders are passed through."""
+def scan(root: Path) -> PeopleFolder:
+    """Find the people in a folder, passing through folders that only wrap theirs."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder.")
     paths = folders.walk(root)
     photos = [path for path in paths if path.suffix.lower() not in _TABLES]
     base = _unwrapped(root, photos)
     found: dict[str, Person] = {}
-    result = People()
+    result = PeopleFolder()
     for path in photos:
         if base not in path.parent.parents:
             result.skipped.append((path, "Not in a person's folder."))
@@ -43,12 +47,13 @@ def scan(root: Path) -> People:
             "No people were found. Put each person's photos in a folder with their name."
         )
     for table in (path for path in paths if path.suffix.lower() in _TABLES):
-        result.skipped += [(table, problem) for problem in _apply(table, found)]
+        result.skipped += [(table, problem) for problem in _apply_table(table, found)]
     result.people = list(found.values())
     return result
 
 
 def _unwrapped(base: Path, photos: list[Path]) -> Path:
+    """Descend to the folder that directly holds the people's folders."""
     while True:
         inside = [path.relative_to(base).parts for path in photos if base in path.parent.parents]
         # One folder is a wrapper if most of what it holds lies in folders of its own.
@@ -58,7 +63,7 @@ def _unwrapped(base: Path, photos: list[Path]) -> Path:
         base /= inside[0][0]
 
 
-def _apply(table: Path, found: dict[str, Person]) -> list[str]:
+def _apply_table(table: Path, found: dict[str, Person]) -> list[str]:
     """Take names and notes from rows of `folder, name, notes`. Returns what could not be used."""
     try:
         rows = tables.read(table, ("folder", "name"))
@@ -68,7 +73,8 @@ def _apply(table: Path, found: dict[str, Person]) -> list[str]:
     for line, row in rows:
         folder = row.get("folder") or row.get("name", "")
         if person := found.get(folders.fold(folder)):
-            person.name, person.notes = row.get("name") or person.name, row.get("notes", "")
+            person.name = row.get("name") or person.name
+            person.notes = row.get("notes", "")
         else:
             problems.append(f"Line {line}: there is no folder named {folder!r}.")
     return problems

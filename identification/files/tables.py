@@ -18,9 +18,10 @@ class TableError(InputError):
 
 
 def read(path: Path, key_columns: Collection[str]) -> list[tuple[int, dict[str, str]]]:
-    """Line numbers and rows below the header: the first row that has one of `key_columns`.
+    """Read a table's rows, each with its line number.
 
-    Column names are lower-cased, with underscores for spaces.
+    The header is the first row that has one of `key_columns`. Its names are lower-cased, with
+    underscores for spaces.
     """
     try:
         text = read_bytes(path).decode("utf-8-sig")
@@ -54,7 +55,7 @@ def _named(
 
 
 def number(cell: str) -> float:
-    """A number with a decimal point or comma; NaN for an empty cell."""
+    """Parse a number with a decimal point or comma. An empty cell gives NaN."""
     if cell.lower() in {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}:
         return math.nan
     try:
@@ -67,13 +68,12 @@ def number(cell: str) -> float:
 
 
 def write(rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which no text can be taken for a formula."""
+    """Write rows as CSV in which no text can be taken for a formula."""
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
-            for cell in row
-        ]
-        for row in rows
-    )
+    csv.writer(buffer).writerows(map(_defused, row) for row in rows)
     return buffer.getvalue()
+
+
+def _defused(cell: object) -> object:
+    looks_like_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell)
+    return f"'{cell}" if looks_like_formula else cell

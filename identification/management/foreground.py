@@ -1,4 +1,4 @@
-"""Commands that do the site's work from a terminal, whether or not the site is running."""
+"""Running a job in a command's own process, whether or not the site is running."""
 
 import threading
 from argparse import ArgumentParser
@@ -15,26 +15,27 @@ from dfi_web.jobs.models import Job, State
 
 
 def add_user_argument(parser: ArgumentParser) -> None:
+    """Add the --user option, which `acting_user` reads."""
     parser.add_argument(
         "--user", help="whom to record as having done this (default: the first administrator)"
     )
 
 
 def acting_user(options: dict[str, Any]) -> User:
+    """Bring the database up to date, and return the user whom the command acts as."""
     call_command("migrate", verbosity=0, skip_checks=True)
     users = User.objects.filter(is_active=True).order_by("pk")
-    user = (
-        users.filter(username=options["user"])
-        if options["user"]
-        else users.filter(role=Role.ADMINISTRATOR)
-    )
-    if not user:
+    if options["user"]:
+        user = users.filter(username=options["user"]).first()
+    else:
+        user = users.filter(role=Role.ADMINISTRATOR).first()
+    if user is None:
         raise CommandError("No such user. Run `dfi serve` and create the first administrator.")
-    return user[0]
+    return user
 
 
 def run_here(job: Job) -> None:
-    """Run an unsent job in this process, which may see files that no worker does."""
+    """Run an undispatched job in this process, which may see files that no worker does."""
     from dfi_web.celery import app
     from identification.serving.binding import bind_tasks
     from identification.serving.cache import IndexCache

@@ -1,3 +1,5 @@
+"""The tables of subjects, enrolments, searches and the models in service."""
+
 from identification.models.enrolments import Enrolment, EnrolmentState
 from identification.models.keypoints import WithKeypoints
 from identification.models.searches import ProbeFace, Search, StoredCandidate, Verdict

@@ -1,3 +1,5 @@
+"""The table that follows each uploaded file through its enrolment."""
+
 from django.db import models
 from django.urls import reverse
 
@@ -6,6 +8,8 @@ from identification.models.subjects import Photo, Subject
 
 
 class EnrolmentState(models.TextChoices):
+    """What became of a file, or which question about it is open."""
+
     WAITING = "waiting", "Waiting"
     ENROLLED = "enrolled", "Enrolled"
     WHICH_FACE = "which_face", "Which face?"
@@ -53,13 +57,20 @@ class Enrolment(models.Model):
 
     @property
     def is_question(self) -> bool:
+        """Whether a person must answer before the photo can be enrolled."""
         return self.state in QUESTIONS
 
     @property
-    def choices(self) -> list[Photo]:
-        """The faces in a form that overlays can draw."""
+    def asks_which_face(self) -> bool:
+        """Whether the open question is which of several faces to enrol."""
+        return self.state == EnrolmentState.WHICH_FACE
+
+    @property
+    def face_choices(self) -> list[Photo]:
+        """The faces to choose from, as unsaved photos that an overlay can draw."""
         return [Photo(points=face["points"], hidden=face["hidden"]) for face in self.faces]
 
     @property
     def image_url(self) -> str:
+        """The address of the photo that the open question is about."""
         return reverse("enrolment-image", args=[self.pk])

@@ -1,3 +1,5 @@
+"""Keypoints as rows store them."""
+
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,16 @@ from dfi.keypoints.points import COUNT, Array, present
 
 
 def keypoint_fields(points: Array, hidden: Array | None) -> dict[str, Any]:
-    """Arrays as the fields of a Marked row."""
-    pairs = [
-        pair if there else None
-        for pair, there in zip(points.tolist(), present(points), strict=True)
-    ]
-    return {"points": pairs, "hidden": [] if hidden is None else hidden.tolist()}
+    """Convert arrays to the `points` and `hidden` columns of a `WithKeypoints` row."""
+    located = zip(points.tolist(), present(points), strict=True)
+    return {
+        "points": [pair if is_present else None for pair, is_present in located],
+        "hidden": [] if hidden is None else hidden.tolist(),
+    }
 
 
 def as_array(points: list[Any]) -> Array:
+    """Convert stored points to a (14, 2) array, with NaN where one is absent."""
     return np.array([pair or [np.nan, np.nan] for pair in points], dtype=float)
 
 
@@ -31,12 +34,15 @@ class WithKeypoints(models.Model):
 
     @property
     def point_array(self) -> Array:
+        """The points as a (14, 2) array, with NaN where one is absent."""
         return as_array(self.points)
 
     @property
     def hidden_array(self) -> Array:
+        """The hidden flags as a (14,) array. All are false if the network gave none."""
         return np.array(self.hidden or [False] * COUNT, dtype=bool)
 
     @property
     def occlusion(self) -> Occlusion:
+        """Which parts of the face are covered."""
         return Occlusion.of(self.hidden_array)

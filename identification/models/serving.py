@@ -1,3 +1,5 @@
+"""The tables of keypoint models, their indexes and what is in service."""
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -25,6 +27,7 @@ class ModelVersion(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
+        """Return the address of the model's page."""
         return reverse("model", args=[self.pk])
 
 
@@ -44,6 +47,8 @@ class Index(models.Model):
 
 
 class StoredTemplate(WithKeypoints):
+    """A photo's keypoints and vectors, as the models of one index made them."""
+
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="templates")
     index = models.ForeignKey(Index, models.CASCADE, related_name="templates")
     vectors = models.BinaryField()  # little-endian float32 (4, D); empty without a recogniser

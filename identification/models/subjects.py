@@ -1,3 +1,5 @@
+"""The tables of subjects, their photos and their galleries."""
+
 from datetime import date, timedelta
 from typing import Self
 
@@ -18,6 +20,8 @@ DISGUISES = [
 
 
 class Named(models.Model):
+    """A row whose name is unique, whatever its case, spacing or Unicode form."""
+
     name = models.CharField(max_length=200)
     key = models.CharField(max_length=600, unique=True, editable=False)  # the name, folded
     created = models.DateTimeField(auto_now_add=True)
@@ -34,15 +38,21 @@ class NamedGallery(Named):
     """A named group of subjects that a search can be limited to."""
 
     def get_absolute_url(self) -> str:
+        """Return the address of the list of its subjects."""
         return f"{reverse('subjects')}?gallery={self.pk}"
 
 
 class SubjectQuerySet(models.QuerySet["Subject"]):
+    """Subjects, with the rule of consent."""
+
     def consenting(self) -> Self:
+        """Keep the subjects whose consent has not ended."""
         return self.exclude(consent_ends__lte=timezone.now())
 
 
 class Subject(Named):
+    """A person who agreed to be recognised, with the record of that consent."""
+
     notes = models.TextField(blank=True, max_length=5000)
     galleries = models.ManyToManyField(NamedGallery, related_name="subjects", blank=True)
     consent_purpose = models.CharField(max_length=300)
@@ -54,21 +64,30 @@ class Subject(Named):
     objects = SubjectQuerySet.as_manager()
 
     def get_absolute_url(self) -> str:
+        """Return the address of the subject's page."""
         return reverse("subject", args=[self.pk])
 
     @property
     def consent_ended(self) -> bool:
+        """Whether the consent has been withdrawn or has run out."""
         return self.consent_ends is not None and self.consent_ends <= timezone.now()
 
     @property
     def consent_until(self) -> date | None:
         """The last whole day of consent."""
-        return timezone.localdate(self.consent_ends) - timedelta(1) if self.consent_ends else None
+        if self.consent_ends is None:
+            return None
+        return timezone.localdate(self.consent_ends) - timedelta(days=1)
 
 
 class PhotoQuerySet(models.QuerySet["Photo"]):
+    """Photos, with the rule of consent."""
+
     def consenting(self) -> Self:
-        """By a join: as a subquery, `Subject`'s would go through every subject."""
+        """Keep the photos of subjects whose consent has not ended.
+
+        This is a join: `SubjectQuerySet.consenting` as a subquery would go through every subject.
+        """
         return self.exclude(subject__consent_ends__lte=timezone.now())
 
 
@@ -102,4 +121,5 @@ class Photo(WithKeypoints):
 
     @property
     def image_url(self) -> str:
+        """The address of the cut-out."""
         return reverse("photo-image", args=[self.pk])

@@ -1,1 +1,1 @@
-"""What pages, the API and commands call. Nothing here imports PyTorch."""
+"""The operations that pages, the API and commands call. Nothing here imports PyTorch."""

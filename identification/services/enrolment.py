@@ -18,7 +18,6 @@ from identification.models import (
     NamedGallery,
     StoredCandidate,
     Subject,
-    Verdict,
 )
 from identification.models.enrolments import QUESTIONS
 from identification.services import subjects, uploads
@@ -29,7 +28,8 @@ ENROL = "identification.enrol"
 IMPORT = "identification.import"
 
 
-def _check(user: User, subject: Subject) -> None:
+def _prepare_to_enrol(user: User, subject: Subject) -> None:
+    """Check the user's role and the subject's consent, and take the lock."""
     user.require(Role.OPERATOR)
     serving.lock()
     if subject.consent_ended:
@@ -44,8 +44,11 @@ def add_photos(
     disguise: str = "",
     main_face: bool = False,
 ) -> Job:
-    """With `main_face`, a photo of several people gives its large, central face without asking."""
-    _check(user, subject)
+    """Start the job that enrols more photos of a subject.
+
+    With `main_face`, a photo of several people gives its large, central face without asking.
+    """
+    _prepare_to_enrol(user, subject)
     uploads.check(photos)
     job = jobs.start(user, ENROL, uploads.queue_for(photos), main_face=main_face)
     for photo in photos:
@@ -64,7 +67,7 @@ def enrol(
     disguise: str = "",
     main_face: bool = False,
 ) -> tuple[Subject, Job]:
-    """A new subject with their first photos."""
+    """Create a subject, and start the job that enrols their first photos."""
     subject = subjects.create(user, name, consent, galleries=galleries)
     return subject, add_photos(user, subject, photos, disguise, main_face)
 
@@ -78,7 +81,10 @@ def import_people(
     *,
     dispatch: bool = True,
 ) -> Job:
-    """From a zip or a folder on the server, one folder a person. One consent covers them all."""
+    """Start the job that enrols a zip or a folder on the server, which holds a folder a person.
+
+    One consent covers them all. Without `dispatch`, no worker is told and the caller runs the job.
+    """
     user.require(Role.OPERATOR)
     consent.check()
     job = jobs.start(
@@ -104,15 +110,18 @@ def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
     if row is None or row.subject is None:
         raise ValidationError("This photo has no open question.")
     if face is None:
-        row.state, row.message = EnrolmentState.REFUSED, "Discarded."
+        row.state = EnrolmentState.REFUSED
+        row.message = "Discarded."
         row.forget_question()
         row.save()
         return None
     if not 0 <= face < len(row.faces):
         raise ValidationError({"face": f"Choose a face from 0 to {len(row.faces) - 1}."})
-    _check(user, row.subject)
+    _prepare_to_enrol(user, row.subject)
     row.confirmed = row.state == EnrolmentState.LOOKS_LIKE_ANOTHER
-    row.state, row.faces, row.resembles = EnrolmentState.WAITING, [row.faces[face]], None
+    row.state = EnrolmentState.WAITING
+    row.faces = [row.faces[face]]
+    row.resembles = None
     row.job = jobs.start(user, ENROL, Queue.SEARCH)
     row.save()
     return row.job
@@ -120,10 +129,12 @@ def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
 
 @transaction.atomic
 def add_confirmed_probe(user: User, candidate: StoredCandidate) -> Job:
-    _check(user, candidate.subject)
-    if candidate.verdict != Verdict.CONFIRMED:
+    """Start the job that adds a confirmed probe's face to its subject's photos."""
+    _prepare_to_enrol(user, candidate.subject)
+    if not candidate.is_confirmed:
         raise ValidationError("Confirm the candidate first.")
-    face, search = candidate.face, candidate.face.search
+    face = candidate.face
+    search = face.search
     job = jobs.start(user, ENROL, Queue.SEARCH)
     Enrolment.objects.create(
         job=job,

@@ -6,8 +6,7 @@ from datetime import timedelta
 from django.apps import apps
 from django.conf import settings
 from django.db import OperationalError, connection, transaction
-from django.db.backends.utils import CursorWrapper
-from django.db.models import Model, Q
+from django.db.models import Model
 from django.utils import timezone
 
 from accounts import audit
@@ -15,25 +14,24 @@ from accounts.models import Action, Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Attachment, Job, Queue, State
 from identification import serving
-from identification.models import Enrolment, Photo, Search, Subject, Verdict, WithKeypoints
+from identification.models import Enrolment, Photo, Search, StoredCandidate, Subject, WithKeypoints
 
 REWRITE = "identification.rewrite_tables"
+_LOCK_NOT_AVAILABLE = "55P03"  # PostgreSQL's error code
 
 
 @transaction.atomic
 def erase_subject(user: User, subject: Subject) -> None:
-    """Their photos, templates, candidacies and data-set images, and every probe named as them."""
+    """Erase a subject with all that is held on them.
+
+    That is their photos, templates, candidacies and data-set images, and every probe named as them.
+    """
     user.require(Role.OPERATOR)
     serving.subject_changed(subject.pk)
-    named = subject.candidates.filter(
-        Q(rank=1, face__decision="match") | Q(verdict=Verdict.CONFIRMED)
-    )
-    Search.objects.filter(pk__in=list(named.values_list("face__search", flat=True))).delete()
-    for job, slot in (
-        subject.enrolments.filter(job__attachments__isnull=False)
-        .values_list("job", "pk")
-        .distinct()
-    ):
+    naming = StoredCandidate.objects.filter(subject=subject).named()
+    Search.objects.filter(pk__in=list(naming.values_list("face__search", flat=True))).delete()
+    with_uploads = subject.enrolments.filter(job__attachments__isnull=False)
+    for job, slot in with_uploads.values_list("job", "pk").distinct():
         Attachment.objects.filter(job=job, slot=slot).delete()
     audit.record(user, Action.ERASED, f"subject {subject.pk}")
     subject.delete()
@@ -42,6 +40,7 @@ def erase_subject(user: User, subject: Subject) -> None:
 
 @transaction.atomic
 def erase_photo(user: User, photo: Photo) -> None:
+    """Erase a photo, its templates, and the copies of its points in earlier results."""
     user.require(Role.OPERATOR)
     serving.subject_changed(photo.subject_id)
     audit.record(user, Action.ERASED, f"photo {photo.pk} of subject {photo.subject_id}")
@@ -52,6 +51,7 @@ def erase_photo(user: User, photo: Photo) -> None:
 
 @transaction.atomic
 def erase_search(user: User, search: Search) -> None:
+    """Erase a search with its probe and its results."""
     user.require(Role.OPERATOR)
     serving.lock()
     audit.record(user, Action.ERASED, f"search {search.pk}")
@@ -64,7 +64,8 @@ def erase_search(user: User, search: Search) -> None:
 def expire() -> None:
     """Delete old probes, enrolment reports and unanswered questions, and their jobs."""
     due = timezone.now() - timedelta(days=settings.PROBE_DAYS)
-    probes = Search.objects.filter(created__lt=due).delete()[1].get("identification.Search", 0)
+    _, deleted = Search.objects.filter(created__lt=due).delete()
+    probes = deleted.get("identification.Search", 0)
     Enrolment.objects.filter(created__lt=due).delete()
     Job.objects.filter(task__startswith="identification.", ended__lt=due).delete()
     if probes:
@@ -73,8 +74,9 @@ def expire() -> None:
 
 
 def _scrub(*, rewrite: bool = False) -> None:
-    """SQLite zeroes deleted rows (`secure_delete`), but its log keeps their old pages until now.
+    """Remove deleted rows from the database's files.
 
+    SQLite zeroes them (`secure_delete`), but its log keeps their old pages until it is emptied.
     PostgreSQL keeps them in its files until their tables are rewritten.
     """
     if connection.vendor == "sqlite":
@@ -88,31 +90,31 @@ def _empty_log() -> None:
 
 
 def rewrite_tables() -> Iterator[None]:
-    """Pauses between tries. A table in use is waited for briefly, so that no queue forms behind."""
+    """Rewrite PostgreSQL's tables that describe people, yielding whenever one is in use.
+
+    Each try waits only briefly for its table, so that no queue forms behind it.
+    """
     with connection.cursor() as cursor:
         cursor.execute("SET lock_timeout = '200ms'")
         try:
-            for table in (model._meta.db_table for model in _describing_people()):
-                while not _rewritten(cursor, table):
+            for model in _describing_people():
+                while not _try_to_rewrite(model._meta.db_table):
                     yield
         finally:
             cursor.execute("RESET lock_timeout")
 
 
 def _describing_people() -> list[type[Model]]:
-    return [
-        Subject,
-        Enrolment,
-        Search,
-        *(m for m in apps.get_models() if issubclass(m, WithKeypoints)),
-    ]
+    with_keypoints = [model for model in apps.get_models() if issubclass(model, WithKeypoints)]
+    return [Subject, Enrolment, Search, *with_keypoints]
 
 
-def _rewritten(cursor: CursorWrapper, table: str) -> bool:
+def _try_to_rewrite(table: str) -> bool:
     try:
-        cursor.execute(f"VACUUM (FULL, ANALYZE) {connection.ops.quote_name(table)}")
+        with connection.cursor() as cursor:
+            cursor.execute(f'VACUUM (FULL, ANALYZE) "{table}"')
     except OperationalError as error:
-        if getattr(error.__cause__, "sqlstate", "") != "55P03":  # lock_not_available
+        if getattr(error.__cause__, "sqlstate", "") != _LOCK_NOT_AVAILABLE:
             raise
         return False
     return True

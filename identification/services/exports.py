@@ -4,8 +4,10 @@ import io
 import json
 import zipfile
 from collections.abc import Iterator
+from dataclasses import astuple, dataclass, fields
+from itertools import chain
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from accounts import audit
 from accounts.models import Action, Role, User
@@ -13,55 +15,58 @@ from dfi.keypoints import drawing
 from dfi.media import images
 from dfi_web.common import storage
 from identification.files import tables
-from identification.models import Search, Subject, Verdict
+from identification.models import Search, StoredCandidate, Subject
 from identification.services.searches import with_results
 from identification.services.uploads import stored_pixels
 
-_COLUMNS = (
-    "file",
-    "face",
-    "decision",
-    "subject",
-    "best_candidate",
-    "score",
-    "tau",
-    "verdict",
-    "method",
-    "note",
-)
+
+@dataclass(frozen=True, kw_only=True)
+class _ResultRow:
+    """A line of the results' CSV. Its fields are the columns, in order."""
+
+    file: str
+    face: int | None = None
+    decision: str = ""
+    subject: str = ""
+    best_candidate: str = ""
+    score: float | None = None
+    tau: float | None = None
+    verdict: str = ""
+    method: str
+    note: str
 
 
 def results_csv(user: User, searches: QuerySet[Search]) -> str:
-    """A row a face. `subject` is filled for a match alone."""
-
-    def rows() -> Iterator[list[object]]:
-        yield list(_COLUMNS)
-        for search in with_results(searches).order_by("pk").iterator(500):
-            if not search.faces.all():
-                yield [search.file, *[""] * 7, search.method, search.problem]
-            for number, face in enumerate(search.faces.all(), 1):
-                best = next(iter(face.candidates.all()), None)
-                ranked = (
-                    [best.subject.name, round(best.score, 4), round(best.tau, 4), best.verdict]
-                    if best
-                    else [""] * 4
-                )
-                named = face.matched.subject.name if face.matched else ""
-                yield [
-                    search.file,
-                    number,
-                    face.decision,
-                    named,
-                    *ranked,
-                    search.method,
-                    face.reason,
-                ]
-
+    """Write results as CSV, a row a face. `subject` is filled for a match alone."""
     audit.record(user, Action.EXPORTED, f"results of {searches.count()} searches")
-    return tables.write(rows())
+    header = [field.name for field in fields(_ResultRow)]
+    in_order = with_results(searches).order_by("pk").iterator(500)
+    rows = (astuple(row) for search in in_order for row in _result_rows(search))
+    return tables.write(chain([header], rows))
+
+
+def _result_rows(search: Search) -> Iterator[_ResultRow]:
+    faces = search.faces.all()
+    if not faces:
+        yield _ResultRow(file=search.file, method=search.method, note=search.problem)
+    for number, face in enumerate(faces, 1):
+        best = face.best
+        yield _ResultRow(
+            file=search.file,
+            face=number,
+            decision=face.decision,
+            subject=face.matched.subject.name if face.matched else "",
+            best_candidate=best.subject.name if best else "",
+            score=round(best.score, 4) if best else None,
+            tau=round(best.tau, 4) if best else None,
+            verdict=best.verdict if best else "",
+            method=search.method,
+            note=face.reason,
+        )
 
 
 def overlay_jpeg(user: User, search: Search) -> bytes:
+    """Draw each face's keypoints and star-net on a search's probe."""
     pixels = stored_pixels(search.image)
     scale = pixels.shape[1] / search.width
     faces = [
@@ -72,29 +77,37 @@ def overlay_jpeg(user: User, search: Search) -> bytes:
 
 
 def subject_zip(user: User, subject: Subject) -> bytes:
-    """All that is held on one person. Probes are listed, not included: others may be in them."""
+    """Pack all that is held on a subject. Probes are only listed, as others may be in them."""
     user.require(Role.OPERATOR)
-    fields = ("name", "notes", "created", "may_train")
-    consent = ("purpose", "given", "recorded_by", "ends")
-    named = Q(rank=1, face__decision="match") | Q(verdict=Verdict.CONFIRMED)
-    record = {
-        **{name: getattr(subject, name) for name in fields},
-        "consent": {name: getattr(subject, f"consent_{name}") for name in consent},
-        "galleries": [gallery.name for gallery in subject.galleries.all()],
-        "photos": list(subject.photos.values("id", "created", "disguise", "points", "hidden")),
-        "named_in_searches": [
-            {"time": one.face.search.created, "score": one.score, "verdict": one.verdict}
-            for one in subject.candidates.filter(named).select_related("face__search")
-        ],
-    }
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(
-            "subject.json", json.dumps(record, indent=2, default=str, ensure_ascii=False)
-        )
+        archive.writestr("subject.json", _subject_json(subject))
         for photo in subject.photos.all():
             archive.writestr(f"photos/{photo.pk}.jpg", storage.read(photo.image))
             if template := photo.templates.first():
                 archive.writestr(f"templates/{photo.pk}.float32", bytes(template.vectors))
     audit.record(user, Action.EXPORTED, f"subject {subject.pk}")
     return buffer.getvalue()
+
+
+def _subject_json(subject: Subject) -> str:
+    naming = StoredCandidate.objects.filter(subject=subject).named()
+    record = {
+        "name": subject.name,
+        "notes": subject.notes,
+        "created": subject.created,
+        "may_train": subject.may_train,
+        "consent": {
+            "purpose": subject.consent_purpose,
+            "given": subject.consent_given,
+            "recorded_by": subject.consent_recorded_by,
+            "ends": subject.consent_ends,
+        },
+        "galleries": [gallery.name for gallery in subject.galleries.all()],
+        "photos": list(subject.photos.values("id", "created", "disguise", "points", "hidden")),
+        "named_in_searches": [
+            {"time": one.face.search.created, "score": one.score, "verdict": one.verdict}
+            for one in naming.select_related("face__search")
+        ],
+    }
+    return json.dumps(record, indent=2, default=str, ensure_ascii=False)

@@ -1,8 +1,7 @@
 """A candidate's tau, ray by ray."""
 
+import math
 from dataclasses import dataclass
-
-import numpy as np
 
 from dfi.keypoints.points import NAMES
 from dfi.matching import starnet
@@ -11,6 +10,8 @@ from identification.models import StoredCandidate
 
 @dataclass(frozen=True)
 class Ray:
+    """The line from the nose to one keypoint, in the probe and in the enrolled photo."""
+
     number: int
     name: str
     probe: float  # degrees from the line through the eyes, clockwise
@@ -21,14 +22,21 @@ class Ray:
 
 
 def explain(candidate: StoredCandidate) -> list[Ray]:
-    probe, enrolled = (starnet.angles(row.point_array) for row in (candidate.face, candidate))
-    gaps = starnet.differences(probe, enrolled)
+    """Break a candidate's tau down into the difference at each ray."""
+    probe = starnet.angles(candidate.face.point_array)
+    enrolled = starnet.angles(candidate.point_array)
+    differences = starnet.differences(probe, enrolled)
+    shares = 100 * differences / max(differences.sum(), 1e-12)
     hidden = candidate.face.hidden_array | candidate.hidden_array
-    degrees, shares = (
-        np.degrees([probe, enrolled, gaps]).T.tolist(),
-        100 * gaps / max(gaps.sum(), 1e-12),
-    )
     return [
-        Ray(point + 1, NAMES[point].replace("_", " "), a, b, gap, float(share), bool(hidden[point]))
-        for point, (a, b, gap), share in zip(starnet.RAYS, degrees, shares, strict=True)
+        Ray(
+            number=point + 1,
+            name=NAMES[point].replace("_", " "),
+            probe=math.degrees(probe[ray]),
+            enrolled=math.degrees(enrolled[ray]),
+            difference=math.degrees(differences[ray]),
+            share=float(shares[ray]),
+            hidden=bool(hidden[point]),
+        )
+        for ray, point in enumerate(starnet.RAYS)
     ]

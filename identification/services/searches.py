@@ -27,7 +27,10 @@ def identify(
     top: int = 5,
     burst: bool = False,
 ) -> Job:
-    """A search for each photo or video. With `burst`, the photos are the frames of one probe."""
+    """Start the job that searches for the faces in each photo or video.
+
+    With `burst`, the photos are the frames of one probe.
+    """
     user.require(Role.OPERATOR)
     uploads.check(photos)
     probes = [photos] if burst else [[photo] for photo in photos]
@@ -54,7 +57,7 @@ def identify(
 
 @transaction.atomic
 def compare(user: User, first: Upload, second: Upload) -> Job:
-    """Score the main faces of two photos against each other. Neither photo is kept."""
+    """Start the job that compares the main faces of two photos. Neither photo is kept."""
     user.require(Role.OPERATOR)
     uploads.check([first, second])
     job = jobs.start(user, COMPARE, Queue.SEARCH)
@@ -66,7 +69,10 @@ def compare(user: User, first: Upload, second: Upload) -> Job:
 
 @transaction.atomic
 def judge(user: User, candidate: StoredCandidate, verdict: str) -> None:
-    """An empty verdict takes the earlier one back. A face is at most one subject."""
+    """Record a verdict on a candidate, or take it back with an empty one.
+
+    A face is at most one subject, so confirming a candidate reopens any other confirmed one.
+    """
     user.require(Role.OPERATOR)
     if verdict not in {"", *Verdict.values}:
         raise ValidationError({"verdict": "A verdict is confirmed, rejected or empty."})
@@ -74,13 +80,13 @@ def judge(user: User, candidate: StoredCandidate, verdict: str) -> None:
         candidate.face.candidates.filter(verdict=verdict).update(verdict="")
     candidate.verdict = verdict
     candidate.save(update_fields=["verdict"])
-    detail = (
-        f"search {candidate.face.search_id}: subject {candidate.subject_id} {verdict or 'reopened'}"
-    )
+    outcome = verdict or "reopened"
+    detail = f"search {candidate.face.search_id}: subject {candidate.subject_id} {outcome}"
     audit.record(user, Action.CHANGED, detail)
 
 
 def with_results(searches: QuerySet[Search]) -> QuerySet[Search]:
+    """Fetch searches' faces and candidates along with them, in a fixed number of queries."""
     candidates = StoredCandidate.objects.select_related("subject", "photo")
     return searches.select_related("job", "user").prefetch_related(
         Prefetch("faces__candidates", candidates)

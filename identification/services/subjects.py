@@ -9,6 +9,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts import audit
@@ -31,11 +32,14 @@ from identification.models.subjects import Named
 from identification.services import erasure
 
 RETEMPLATE = "identification.retemplate"
+_UNPRINTABLE = re.compile(r"[\0-\x1f\ud800-\udfff]")
 _DAYS = ("consent_given", "consent_until")
 
 
 @dataclass(frozen=True)
 class Consent:
+    """What a person agreed to, under the names that forms and the API give its fields."""
+
     consent_purpose: str = ""
     consent_given: date | None = None
     consent_until: date | None = None
@@ -43,7 +47,7 @@ class Consent:
 
     @classmethod
     def take(cls, fields: dict[str, Any]) -> "Consent":
-        """Remove a form's or a serializer's consent fields, as one value."""
+        """Remove the consent's fields from a form's or a serializer's, and return them as one."""
         return cls(**{name: fields.pop(name) for name in cls.__annotations__ if name in fields})
 
     @classmethod
@@ -58,6 +62,7 @@ class Consent:
         return values | {name: values[name].isoformat() for name in _DAYS if values[name]}
 
     def check(self) -> None:
+        """Refuse a consent that has no purpose, has run out or lies in the future."""
         if not self.consent_purpose.strip():
             raise ValidationError({"consent_purpose": "Say what the person agreed to."})
         if self.consent_until and not timezone.localdate() <= self.consent_until < date(9000, 1, 1):
@@ -66,8 +71,10 @@ class Consent:
             raise ValidationError({"consent_given": "This day has not come yet."})
 
     def record_on(self, subject: Subject, user: User) -> None:
+        """Check the consent, and set it on a subject without saving."""
         self.check()
-        subject.consent_purpose, subject.may_train = self.consent_purpose, self.may_train
+        subject.consent_purpose = self.consent_purpose
+        subject.may_train = self.may_train
         subject.consent_given = self.consent_given or timezone.localdate()
         subject.consent_recorded_by = user.username
         subject.consent_ends = None
@@ -76,20 +83,20 @@ class Consent:
             subject.consent_ends = timezone.make_aware(midnight)
 
 
-def _name(row: Named, name: str) -> None:
+def _set_name(row: Named, name: str) -> None:
+    """Normalise and set a name, unless it is unprintable or another row has it."""
     name = unicodedata.normalize("NFC", " ".join(name.split()))
-    if (
-        not 0 < len(name) <= 200
-        or len(fold(name)) > 600
-        or re.search(r"[\0-\x1f\ud800-\udfff]", name)
-    ):
+    key = fold(name)
+    if not 0 < len(name) <= 200 or len(key) > 600 or _UNPRINTABLE.search(name):
         raise ValidationError({"name": "A name is 1 to 200 printable characters."})
-    row.name, row.key = name, fold(name)
-    if other := type(row)._default_manager.filter(key=row.key).exclude(pk=row.pk).first():
+    row.name = name
+    row.key = key
+    if other := QuerySet(type(row)).filter(key=key).exclude(pk=row.pk).first():
         raise ValidationError({"name": f"{other.name} already exists."})
 
 
 def named(name: str) -> Subject | None:
+    """Find the subject of this name, whatever its case, spacing or Unicode form."""
     return Subject.objects.filter(key=fold(name)).first()
 
 
@@ -97,10 +104,11 @@ def named(name: str) -> Subject | None:
 def create(
     user: User, name: str, consent: Consent, notes: str = "", galleries: Iterable[NamedGallery] = ()
 ) -> Subject:
+    """Create a subject who has no photos yet."""
     user.require(Role.OPERATOR)
     serving.lock()
     subject = Subject(notes=notes)
-    _name(subject, name)
+    _set_name(subject, name)
     consent.record_on(subject, user)
     subject.save()
     subject.galleries.set(galleries)
@@ -115,37 +123,40 @@ def change(
     notes: str | None = None,
     galleries: Iterable[NamedGallery] | None = None,
 ) -> Subject:
+    """Change a subject's details. Those given as None stay as they are."""
     user.require(Role.OPERATOR)
     serving.lock()
-    _name(subject, subject.name if name is None else name)
+    _set_name(subject, subject.name if name is None else name)
     subject.notes = subject.notes if notes is None else notes
     subject.save(update_fields=["name", "key", "notes"])
     if galleries is not None:
         subject.galleries.set(galleries)
-    _changed(user, subject, "details")
+    _record_change(user, subject, "details")
     return subject
 
 
 @transaction.atomic
 def record_consent(user: User, subject: Subject, consent: Consent) -> Subject:
+    """Replace a subject's consent with a new one."""
     user.require(Role.OPERATOR)
     serving.lock()
     consent.record_on(subject, user)
     subject.save(force_update=True)
-    _changed(user, subject, "consent recorded")
+    _record_change(user, subject, "consent recorded")
     return subject
 
 
 @transaction.atomic
 def end_consent(user: User, subject: Subject) -> None:
+    """End a subject's consent now, which leaves them out of every search."""
     user.require(Role.OPERATOR)
     serving.lock()
     subject.consent_ends = timezone.now()
     subject.save(update_fields=["consent_ends"])
-    _changed(user, subject, "consent ended")
+    _record_change(user, subject, "consent ended")
 
 
-def _changed(user: User, subject: Subject, what: str) -> None:
+def _record_change(user: User, subject: Subject, what: str) -> None:
     serving.subject_changed(subject.pk)
     audit.record(user, Action.CHANGED, f"subject {subject.pk}: {what}")
 
@@ -160,23 +171,29 @@ def merge(user: User, subject: Subject, into: Subject) -> Subject:
     Photo.objects.filter(subject=subject).update(subject=into)
     Enrolment.objects.filter(subject=subject).update(subject=into)
     Enrolment.objects.filter(resembles=subject).update(resembles=into)
+    _merge_candidates(subject, into)
+    into.galleries.add(*subject.galleries.all())
+    into.notes = "\n".join(filter(None, [into.notes, subject.notes]))
+    into.may_train &= subject.may_train
+    into.consent_ends = min(filter(None, [into.consent_ends, subject.consent_ends]), default=None)
+    into.save()
+    _record_change(user, into, f"merged with subject {subject.pk}")
+    erasure.erase_subject(user, subject)
+    return into
+
+
+def _merge_candidates(subject: Subject, into: Subject) -> None:
+    """Move a subject's candidacies. A face that ranked both keeps the better one."""
     for candidate in subject.candidates.filter(face__candidates__subject=into):
         better, worse = candidate.face.candidates.filter(subject__in=[subject, into])
         better.verdict = better.verdict or worse.verdict
         better.save()
         worse.delete()
     StoredCandidate.objects.filter(subject=subject).update(subject=into)
-    into.galleries.add(*subject.galleries.all())
-    into.notes = "\n".join(filter(None, [into.notes, subject.notes]))
-    into.may_train &= subject.may_train
-    into.consent_ends = min(filter(None, [into.consent_ends, subject.consent_ends]), default=None)
-    into.save()
-    _changed(user, into, f"merged with subject {subject.pk}")
-    erasure.erase_subject(user, subject)
-    return into
 
 
 def tag_photo(user: User, photo: Photo, disguise: str) -> None:
+    """Record which disguise a photo shows."""
     user.require(Role.OPERATOR)
     photo.disguise = disguise
     photo.clean_fields(exclude=["points", "hidden", "faults"])
@@ -185,12 +202,12 @@ def tag_photo(user: User, photo: Photo, disguise: str) -> None:
 
 @transaction.atomic
 def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> None:
+    """Store the points that a person placed, and start the job that remakes the template."""
     user.require(Role.OPERATOR)
-    service = serving.lock()
-    Photo.objects.filter(pk=photo.pk).update(
-        corrected=True, **keypoint_fields(completed(points), hidden)
-    )
-    StoredTemplate.objects.filter(photo=photo).exclude(index=service.index_id).delete()
+    index_in_service = serving.lock().index_id
+    corrected = keypoint_fields(completed(points), hidden)
+    Photo.objects.filter(pk=photo.pk).update(corrected=True, **corrected)
+    StoredTemplate.objects.filter(photo=photo).exclude(index=index_in_service).delete()
     jobs.start(user, RETEMPLATE, Queue.SEARCH, photo=photo.pk)
     if not photo.corrected:
         audit.record(
@@ -199,14 +216,15 @@ def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> No
 
 
 def save_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> NamedGallery:
+    """Create a gallery, or rename the given one."""
     user.require(Role.OPERATOR)
     gallery = gallery or NamedGallery()
-    _name(gallery, name)
+    _set_name(gallery, name)
     gallery.save()
     return gallery
 
 
 def delete_gallery(user: User, gallery: NamedGallery) -> None:
-    """Its subjects stay enrolled."""
+    """Delete a gallery. Its subjects stay enrolled."""
     user.require(Role.OPERATOR)
     gallery.delete()

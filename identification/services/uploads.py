@@ -19,11 +19,12 @@ _INTERACTIVE = 8  # files
 
 
 def queue_for(files: Sequence[Upload]) -> Queue:
-    """Long work stays out of the way of single searches."""
+    """Choose the queue for these files, so that long work stays out of the way of searches."""
     return Queue.SEARCH if len(files) <= _INTERACTIVE else Queue.BATCH
 
 
 def check(files: Sequence[Upload]) -> None:
+    """Refuse an empty list of files, or one that holds a file over the size limit."""
     if not files:
         raise ValidationError({"photos": "Choose at least one photo."})
     if large := next((file for file in files if file.size > MAX_BYTES), None):
@@ -31,6 +32,7 @@ def check(files: Sequence[Upload]) -> None:
 
 
 def stored_pixels(file: FieldFile) -> Array:
+    """Decode a stored image, or raise ImageError."""
     try:
         return images.read(io.BytesIO(storage.read(file)))
     except FileNotFoundError:

@@ -1,0 +1,1 @@
+"""Template tags that draw faces and summarise results."""

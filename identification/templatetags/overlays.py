@@ -1,6 +1,7 @@
 """Photos with their keypoints and star-nets, as inline SVG."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,29 +16,56 @@ from identification.models import WithKeypoints
 register = template.Library()
 
 
-def _net(row: WithKeypoints, number: int | None = None) -> dict[str, Any]:
-    points, hidden = row.point_array + 0.5, row.hidden_array  # SVG counts from the pixel's corner
-    frame, known = CropBox.around(points), np.flatnonzero(scheme.present(points))
-    spots = [f"{x:.2f} {y:.2f}" for x, y in points]
-    return {
-        "rays": "".join(f"M{spots[NOSE]}L{spots[point]}" for point in known)
-        if NOSE in known
-        else "",
-        "radius": f"{frame.side / 62:.2f}",
-        "points": [
-            {
-                "at": spots[n].split(),
-                "colour": COLOURS[n],
-                "hidden": hidden[n],
-                "name": f"P{n + 1} {NAMES[n]}",
-            }
-            for n in known
-        ],
-        "number": number,
-        "label": [
-            f"{value:.1f}" for value in (frame.x, frame.y - 0.36 * frame.side, frame.side / 3.5)
-        ],
-    }
+@dataclass(frozen=True)
+class SvgPoint:
+    """One keypoint as it is drawn. Numbers are text here, so that no locale reformats them."""
+
+    x: str
+    y: str
+    colour: str
+    hidden: bool
+    title: str
+
+
+@dataclass(frozen=True)
+class SvgLabel:
+    """The number that tells one face from the others."""
+
+    number: int
+    x: str
+    y: str
+    size: str
+
+
+@dataclass(frozen=True)
+class SvgStarNet:
+    """One face's keypoints, and the path of the rays from its nose."""
+
+    points: list[SvgPoint]
+    radius: str
+    rays: str
+    label: SvgLabel | None
+
+
+def _star_net(face: WithKeypoints, number: int | None = None) -> SvgStarNet:
+    coordinates = face.point_array + 0.5  # SVG counts from the pixel's corner
+    hidden = face.hidden_array
+    points = {}
+    for index in np.flatnonzero(scheme.present(coordinates)).tolist():
+        x, y = coordinates[index]
+        title = f"P{index + 1} {NAMES[index]}" + (", hidden" if hidden[index] else "")
+        points[index] = SvgPoint(f"{x:.2f}", f"{y:.2f}", COLOURS[index], hidden[index], title)
+
+    rays = ""
+    if nose := points.get(NOSE):
+        rays = "".join(f"M{nose.x} {nose.y}L{point.x} {point.y}" for point in points.values())
+
+    box = CropBox.around(coordinates)
+    label = None
+    if number:
+        above_the_brows = box.y - 0.36 * box.side
+        label = SvgLabel(number, f"{box.x:.1f}", f"{above_the_brows:.1f}", f"{box.side / 3.5:.1f}")
+    return SvgStarNet(list(points.values()), f"{box.side / 62:.2f}", rays, label)
 
 
 @register.inclusion_tag("identification/overlay.html")
@@ -48,27 +76,29 @@ def close_up(
     net: bool = True,
     truth: WithKeypoints | None = None,
 ) -> dict[str, Any]:
-    """A square around one face. `image` has an `image_url`, a `width` and a `height`."""
-    shown = truth or face
-    if not shown.points:
+    """Draw a square around one face. `image` has an `image_url`, a `width` and a `height`."""
+    framed = truth or face
+    if not framed.points:
         return whole(image, [], label)
-    frame = CropBox.around(shown.point_array)
-    side = 1.25 * frame.side
-    view = f"{frame.x - side / 2:.1f} {frame.y - 0.56 * side:.1f} {side:.1f} {side:.1f}"
-    nets = [_net(face)] if net and face.points else []
+    box = CropBox.around(framed.point_array)
+    side = 1.25 * box.side
+    left = box.x - side / 2
+    top = box.y - 0.56 * side
     return {
         "image": image,
-        "view": view,
+        "view": f"{left:.1f} {top:.1f} {side:.1f} {side:.1f}",
         "label": label,
-        "nets": nets,
-        "truth": truth and _net(truth),
+        "nets": [_star_net(face)] if net and face.points else [],
+        "truth": _star_net(truth) if truth else None,
     }
 
 
 @register.inclusion_tag("identification/overlay.html")
 def whole(image: Any, faces: Iterable[WithKeypoints], label: str = "") -> dict[str, Any]:
+    """Draw a whole image with its faces, which are numbered if there are several."""
     faces = list(faces)
-    nets = [_net(face, number if len(faces) > 1 else None) for number, face in enumerate(faces, 1)]
+    several = len(faces) > 1
+    nets = [_star_net(face, number if several else None) for number, face in enumerate(faces, 1)]
     return {
         "image": image,
         "view": f"0 0 {image.width} {image.height}",

@@ -1,3 +1,5 @@
+"""The pages of imports, and of the questions that enrolments raise."""
+
 from typing import Any
 from uuid import UUID
 
@@ -26,27 +28,29 @@ operator = requires(Role.OPERATOR)
 
 @operator
 def new_import(request: HttpRequest) -> HttpResponse:
+    """Ask for a zip of people and their consent, and start the import."""
+
     def start(archive: Any, **fields: Any) -> str:
         consent = Consent.take(fields)
-        return reverse(
-            "import", args=[enrolment.import_people(actor(request), archive, consent, **fields).pk]
-        )
+        job = enrolment.import_people(actor(request), archive, consent, **fields)
+        return reverse("import", args=[job.pk])
 
     return form_page(
         request,
-        forms.ImportForm,
+        forms.PeopleImportForm,
         start,
         template="identification/import_new.html",
         title="Import people",
         lead="The consent that you record here covers everyone new in the zip.",
         button="Import",
-        earlier=Job.objects.filter(task="identification.import")[:10],
+        earlier=Job.objects.filter(task=enrolment.IMPORT)[:10],
     )
 
 
 @operator
 def import_report(request: HttpRequest, pk: UUID) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk, task="identification.import")
+    """Show an import's progress, or what became of each file."""
+    job = get_object_or_404(Job, pk=pk, task=enrolment.IMPORT)
     counts = dict(job.enrolments.order_by().values_list("state").annotate(Count("pk")))
     rows = job.enrolments.select_related("subject")
     if (state := request.GET.get("state")) in EnrolmentState.values:
@@ -60,6 +64,7 @@ def import_report(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @operator
 def questions(request: HttpRequest) -> HttpResponse:
+    """List the photos that wait for a person's answer."""
     rows = Enrolment.objects.filter(state__in=QUESTIONS).select_related("subject", "resembles")
     return render(request, "identification/questions.html", {"page": page(request, rows, 12)})
 
@@ -67,13 +72,16 @@ def questions(request: HttpRequest) -> HttpResponse:
 @operator
 @require_POST
 def answer(request: HttpRequest, pk: int) -> HttpResponse:
-    face = request.POST.get("face", "")
+    """Enrol the chosen face of a photo, or discard the photo."""
+    posted = request.POST.get("face", "")
+    face = int(posted) if posted.isdecimal() else None
     row = get_object_or_404(Enrolment, pk=pk)
-    if job := enrolment.answer(actor(request), row, int(face) if face.isdecimal() else None):
+    if job := enrolment.answer(actor(request), row, face):
         jobs.wait(job, 2)
     return back(request)
 
 
 @operator
 def image(request: HttpRequest, pk: int) -> HttpResponseBase:
+    """Send the photo that an open question is about."""
     return storage.respond(get_object_or_404(Enrolment, pk=pk).image)

@@ -1,5 +1,6 @@
+"""The pages of searches and their candidates."""
+
 from typing import Any
-from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -20,17 +21,18 @@ from identification.models import Photo, Search, StoredCandidate
 from identification.services import enrolment, erasure, exports, rays, searches
 
 operator = requires(Role.OPERATOR)
-_USUAL_SECONDS = 0.7  # most searches end within this, and then need no progress page
+USUAL_SECONDS = 0.7  # most searches end within this, and then need no progress page
 
 
 def home(request: HttpRequest) -> HttpResponse:
+    """Ask for photos, and start searching for their faces."""
     if request.method == "POST":
         actor(request).require(Role.OPERATOR)
     elif not actor(request).is_operator:
         return redirect("searches")
 
     def identify(**fields: Any) -> Search | str:
-        job = jobs.wait(searches.identify(actor(request), **fields), _USUAL_SECONDS)
+        job = jobs.wait(searches.identify(actor(request), **fields), USUAL_SECONDS)
         rows = list(job.searches.all()[:2])
         return rows[0] if len(rows) == 1 else f"{reverse('searches')}?job={job.pk}"
 
@@ -46,10 +48,11 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def history(request: HttpRequest) -> HttpResponse:
+    """List earlier searches, or those of one job in the order of its files."""
     found = SearchFilter(request.GET, Search.objects.all())
-    batch = found.form.is_valid() and found.form.cleaned_data["job"]
-    job = Job.objects.filter(pk=batch).first() if batch else None
-    rows = searches.with_results(found.qs.order_by("pk") if batch else found.qs)
+    job_id = found.form.cleaned_data["job"] if found.form.is_valid() else None
+    job = Job.objects.filter(pk=job_id).first() if job_id else None
+    rows = searches.with_results(found.qs.order_by("pk") if job_id else found.qs)
     return render(
         request,
         "identification/searches.html",
@@ -58,28 +61,34 @@ def history(request: HttpRequest) -> HttpResponse:
 
 
 def history_csv(request: HttpRequest) -> HttpResponse:
-    content = exports.results_csv(
-        actor(request), SearchFilter(request.GET, Search.objects.all()).qs
-    )
+    """Send the results of the filtered searches as CSV."""
+    found = SearchFilter(request.GET, Search.objects.all())
+    content = exports.results_csv(actor(request), found.qs)
     return download(content, "results.csv", "text/csv")
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show a search's progress, or each face with its candidates."""
     search = get_object_or_404(searches.with_results(Search.objects.all()), pk=pk)
-    return render(request, "identification/search.html", {"search": search})
+    faces = list(search.faces.all())
+    context = {"search": search, "faces": faces, "several_faces": len(faces) > 1}
+    return render(request, "identification/search.html", context)
 
 
 def image(request: HttpRequest, pk: int) -> HttpResponseBase:
+    """Send a search's probe."""
     return storage.respond(get_object_or_404(Search, pk=pk).image)
 
 
 def overlay(request: HttpRequest, pk: int) -> HttpResponse:
+    """Send a search's probe with its keypoints and star-nets drawn in."""
     search = get_object_or_404(Search.objects.exclude(image=""), pk=pk)
     return download(exports.overlay_jpeg(actor(request), search), f"search-{pk}.jpg", "image/jpeg")
 
 
 @operator
 def erase(request: HttpRequest, pk: int) -> HttpResponse:
+    """Ask for confirmation, and erase a search."""
     search = get_object_or_404(Search, pk=pk)
     return confirm_page(
         request,
@@ -93,6 +102,7 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def explain(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show a candidate's star-net beside the probe's, ray by ray."""
     candidate = get_object_or_404(StoredCandidate.objects.exclude(photo=None), pk=pk)
     return render(
         request,
@@ -104,6 +114,7 @@ def explain(request: HttpRequest, pk: int) -> HttpResponse:
 @operator
 @require_POST
 def judge(request: HttpRequest, pk: int) -> HttpResponse:
+    """Record a verdict on a candidate."""
     candidate = get_object_or_404(StoredCandidate, pk=pk)
     searches.judge(actor(request), candidate, request.POST.get("verdict", ""))
     return redirect(f"{candidate.face.search.get_absolute_url()}#face-{candidate.face_id}")
@@ -112,27 +123,7 @@ def judge(request: HttpRequest, pk: int) -> HttpResponse:
 @operator
 @require_POST
 def add_to_subject(request: HttpRequest, pk: int) -> HttpResponse:
+    """Add a confirmed probe's face to its subject's photos."""
     candidate = get_object_or_404(StoredCandidate, pk=pk)
     enrolment.add_confirmed_probe(actor(request), candidate)
     return redirect(candidate.subject)
-
-
-@operator
-def compare(request: HttpRequest) -> HttpResponse:
-    def start(first: list[Any], second: list[Any]) -> str:
-        job = searches.compare(actor(request), first[0], second[0])
-        return reverse("comparison", args=[jobs.wait(job, _USUAL_SECONDS).pk])
-
-    lead = (
-        "Is this the same person? The main face of each photo is compared, and neither photo is "
-        "kept."
-    )
-    return form_page(
-        request, forms.CompareForm, start, title="Compare two photos", lead=lead, button="Compare"
-    )
-
-
-@operator
-def comparison(request: HttpRequest, pk: UUID) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk, task="identification.compare")
-    return render(request, "identification/comparison.html", {"job": job})

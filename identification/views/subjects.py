@@ -1,22 +1,21 @@
+"""The pages of subjects and their consent."""
+
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Prefetch
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from accounts.access import actor, requires
 from accounts.models import Role
-from dfi_web.common import storage
 from dfi_web.common.pages import back, confirm_page, download, form_page
 from dfi_web.common.paging import page
 from dfi_web.jobs.models import OPEN, Job
-from identification import editor, forms
+from identification import forms
 from identification.filters import SubjectFilter
-from identification.models import Enrolment, EnrolmentState, NamedGallery, Photo, Subject
+from identification.models import Enrolment, EnrolmentState, Photo, Subject
 from identification.models.enrolments import QUESTIONS
 from identification.models.subjects import DISGUISES
 from identification.services import enrolment, erasure, exports, subjects
@@ -26,27 +25,32 @@ operator = requires(Role.OPERATOR)
 
 
 def index(request: HttpRequest) -> HttpResponse:
+    """List the subjects, with notices of open questions and running imports."""
     found = SubjectFilter(request.GET, Subject.objects.all())
     photos = Prefetch("photos", Photo.objects.defer("points", "hidden"))
     context = {
         "filter": found,
         "page": page(request, found.qs.prefetch_related(photos)),
         "questions": Enrolment.objects.filter(state__in=QUESTIONS).count(),
-        "imports": Job.objects.filter(task="identification.import", state__in=OPEN),
+        "imports": Job.objects.filter(task=enrolment.IMPORT, state__in=OPEN),
     }
     return render(request, "identification/subjects.html", context)
 
 
 @operator
 def new(request: HttpRequest) -> HttpResponse:
+    """Ask for a name, photos and consent, and enrol the subject."""
+
     def create(**fields: Any) -> Subject:
         consent = Consent.take(fields)
-        return enrolment.enrol(actor(request), consent=consent, **fields)[0]
+        subject, _ = enrolment.enrol(actor(request), consent=consent, **fields)
+        return subject
 
     return form_page(request, forms.EnrolForm, create, title="Add a subject", button="Enrol")
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show a subject's photos, questions and consent, with a form that adds photos."""
     subject = get_object_or_404(Subject, pk=pk)
     if request.method == "POST":
         actor(request).require(Role.OPERATOR)
@@ -58,7 +62,6 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     # The job is read first: if it ends in between, the page still shows its photos or its bar.
     job = Job.objects.filter(enrolments__subject=subject, state__in=OPEN).first()
     rows = subject.enrolments.select_related("resembles", "job", "subject")
-    latest = rows.last()
     return form_page(
         request,
         forms.PhotosForm,
@@ -67,17 +70,23 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         subject=subject,
         job=job,
         questions=rows.filter(state__in=QUESTIONS),
-        problems=rows.filter(job=latest.job).exclude(
-            state__in=[EnrolmentState.ENROLLED, *QUESTIONS]
-        )
-        if latest and not job
-        else [],
+        problems=[] if job else _not_enrolled(rows),
         disguises=DISGUISES,
     )
 
 
+def _not_enrolled(enrolments: QuerySet[Enrolment]) -> list[Enrolment]:
+    """Return the files of the latest upload that were neither enrolled nor asked about."""
+    latest = enrolments.last()
+    if latest is None:
+        return []
+    of_latest_job = enrolments.filter(job=latest.job)
+    return list(of_latest_job.exclude(state__in=[EnrolmentState.ENROLLED, *QUESTIONS]))
+
+
 @operator
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    """Change a subject's name, notes and galleries."""
     subject = get_object_or_404(Subject, pk=pk)
     return form_page(
         request,
@@ -96,13 +105,15 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 
 @operator
 def consent(request: HttpRequest, pk: int) -> HttpResponse:
+    """Record a subject's consent anew."""
     subject = get_object_or_404(Subject, pk=pk)
-    kept = [] if subject.consent_ended else list(Consent.__annotations__)
+    # Of a consent that has ended, only the purpose is suggested again.
+    suggested = ["consent_purpose"] if subject.consent_ended else list(Consent.__annotations__)
     return form_page(
         request,
         forms.ConsentForm,
         lambda **fields: subjects.record_consent(actor(request), subject, Consent(**fields)),
-        initial={name: getattr(subject, name) for name in ("consent_purpose", *kept)},
+        initial={name: getattr(subject, name) for name in suggested},
         title=f"Consent of {subject}",
         button="Record consent",
         cancel=subject.get_absolute_url(),
@@ -112,12 +123,14 @@ def consent(request: HttpRequest, pk: int) -> HttpResponse:
 @operator
 @require_POST
 def end_consent(request: HttpRequest, pk: int) -> HttpResponse:
+    """End a subject's consent now."""
     subjects.end_consent(actor(request), get_object_or_404(Subject, pk=pk))
     return back(request)
 
 
 @operator
 def merge(request: HttpRequest, pk: int) -> HttpResponse:
+    """Ask which subject to keep, and merge this one into it."""
     subject = get_object_or_404(Subject, pk=pk)
     return form_page(
         request,
@@ -133,6 +146,7 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
 
 @operator
 def erase(request: HttpRequest, pk: int) -> HttpResponse:
+    """Ask for confirmation, and erase a subject."""
     subject = get_object_or_404(Subject, pk=pk)
 
     def act() -> None:
@@ -141,8 +155,8 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
 
     lead = (
         "This deletes their photos, templates and data-set images, and every probe that was "
-        "matched "
-        "or confirmed as them. Earlier backups and trained models remain. It cannot be undone."
+        "matched or confirmed as them. Earlier backups and trained models remain. It cannot be "
+        "undone."
     )
     return confirm_page(
         request,
@@ -157,83 +171,6 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
 
 @operator
 def export(request: HttpRequest, pk: int) -> HttpResponse:
+    """Send all that is held on a subject, as a zip."""
     content = exports.subject_zip(actor(request), get_object_or_404(Subject, pk=pk))
     return download(content, f"subject-{pk}.zip", "application/zip")
-
-
-def photo_image(request: HttpRequest, pk: int) -> HttpResponseBase:
-    return storage.respond(get_object_or_404(Photo, pk=pk).image)
-
-
-@operator
-def photo_points(request: HttpRequest, pk: int) -> HttpResponse:
-    photo = get_object_or_404(Photo, pk=pk)
-    state = editor.state(photo, photo.width, photo.height, reverse("api:photo-points", args=[pk]))
-    return render(request, "identification/photo_points.html", {"image": photo, "state": state})
-
-
-@operator
-@require_POST
-def tag_photo(request: HttpRequest, pk: int) -> HttpResponse:
-    subjects.tag_photo(
-        actor(request), get_object_or_404(Photo, pk=pk), request.POST.get("disguise", "")
-    )
-    return HttpResponse(status=204)
-
-
-@operator
-def erase_photo(request: HttpRequest, pk: int) -> HttpResponse:
-    photo = get_object_or_404(Photo, pk=pk)
-    return confirm_page(
-        request,
-        lambda: erasure.erase_photo(actor(request), photo),
-        then=photo.subject,
-        title="Delete this photo?",
-        picture=photo.image_url,
-        button="Delete",
-        cancel=photo.subject.get_absolute_url(),
-    )
-
-
-@operator
-def galleries(request: HttpRequest) -> HttpResponse:
-    def create(name: str) -> str:
-        subjects.save_gallery(actor(request), name)
-        return "galleries"
-
-    rows = NamedGallery.objects.annotate(size=Count("subjects")).order_by("key")
-    return form_page(
-        request, forms.GalleryForm, create, template="identification/galleries.html", galleries=rows
-    )
-
-
-@operator
-def rename_gallery(request: HttpRequest, pk: int) -> HttpResponse:
-    gallery = get_object_or_404(NamedGallery, pk=pk)
-
-    def rename(name: str) -> str:
-        subjects.save_gallery(actor(request), name, gallery)
-        return "galleries"
-
-    return form_page(
-        request,
-        forms.GalleryForm,
-        rename,
-        initial={"name": gallery.name},
-        title="Rename gallery",
-        button="Save",
-    )
-
-
-@operator
-def delete_gallery(request: HttpRequest, pk: int) -> HttpResponse:
-    gallery = get_object_or_404(NamedGallery, pk=pk)
-    return confirm_page(
-        request,
-        lambda: subjects.delete_gallery(actor(request), gallery),
-        then="galleries",
-        title=f"Delete {gallery}?",
-        lead="Its subjects stay enrolled.",
-        button="Delete",
-        cancel=reverse("galleries"),
-    )

@@ -90,7 +90,7 @@ def people_zip(admin, clean, **_):
     work()
     found = {}
     for row in Enrolment.objects.filter(job=job):
-        points, name = row.choices[0].point_array, row.file.removeprefix("Another/")
+        points, name = row.face_choices[0].point_array, row.file.removeprefix("Another/")
         placed = (points - points.mean(axis=0)) * clean.std(axis=0).sum() / points.std(axis=0).sum()
         found[name] = (
             row.resembles.name,

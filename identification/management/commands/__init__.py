@@ -1,0 +1,1 @@
+"""The commands that enrol, identify and find keypoints."""

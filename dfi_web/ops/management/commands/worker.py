@@ -1,3 +1,5 @@
+"""`dfi worker`: running workers without the site."""
+
 import os
 import warnings
 from argparse import SUPPRESS, ArgumentParser
@@ -14,16 +16,20 @@ from dfi_web.ops import housekeeping, startup
 
 
 class Command(BaseCommand):
+    """Supervises a worker process for each queue. With --supervised, it is such a process."""
+
     help = "Run a worker for each queue until Ctrl-C, without the site."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        """Declare the choice of queues."""
         parser.add_argument(
             "--queue", choices=Queue.values, action="append", help="only this one; may be repeated"
         )
         parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
 
     def handle(self, *args: Any, queue: list[str] | None, supervised: bool, **options: Any) -> None:
+        """Run until a signal stops it."""
         queues = queue or Queue.values
         if supervised:
             _consume(queues[0])
@@ -37,6 +43,7 @@ class Command(BaseCommand):
 
 
 def _consume(queue: str) -> None:
+    """Do one queue's jobs in this process, with one index cache for all of them."""
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     supervisor.exit_with_supervisor()
     broker.poll_every(0.015 if queue == Queue.SEARCH else 0.3)
