@@ -15,7 +15,6 @@ from identification.serving.binding import bind_tasks
 from identification.serving.cache import IndexCache
 from tests import PASSWORD, photos
 from tests.photos import sheet
-from tests.settings import ZOO
 from training.services import datasets
 
 CONSENT = Consent("Door access", may_train=True)
@@ -50,8 +49,8 @@ def site(transactional_db, settings, monkeypatch, index_cache):
 
 
 @pytest.fixture
-def zoo(settings):
-    settings.MODEL_DIR = ZOO
+def zoo(settings, model_dir):
+    settings.MODEL_DIR = model_dir
 
 
 def user_with(role, name=None):

@@ -1,5 +1,6 @@
 import io
 import unicodedata
+import zipfile
 from datetime import timedelta
 
 import numpy as np
@@ -8,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from PIL import Image
 
+from identification.files import zip_records
 from identification.models import EnrolmentState, Photo, Subject
 from identification.services import enrolment, subjects
 from identification.services.subjects import Consent
@@ -73,7 +75,7 @@ def test_a_photo_that_looks_like_another_subject_waits_for_an_answer(
     assert second.photos.count() == photos_after
 
 
-@pytest.mark.shared
+@pytest.mark.models
 def test_a_copy_in_another_format_is_a_duplicate_and_a_poor_photo_is_explained(zoo, enrol):
     tiny = Image.fromarray(photos.retaken(photos.astronaut())).resize((110, 110), Image.LANCZOS)
     subject = enrol(
@@ -138,6 +140,32 @@ def test_an_import_of_something_else_fails_with_its_cause(admin):
     work()
     job.refresh_from_db()
     assert (job.state, job.error) == ("failed", "Not a zip file, or a damaged one.")
+
+
+def test_an_import_records_the_days_of_its_consent(admin):
+    today = timezone.localdate()
+    consent = Consent("Door access", today - timedelta(2), today + timedelta(9))
+    enrolment.import_people(admin, photos.upload(photos.zipped({"a/1.jpg": "words"})), consent)
+    work()
+    subject = Subject.objects.get()
+    assert subject.consent_given == today - timedelta(2)
+    assert subject.consent_until == today + timedelta(9)
+
+
+@pytest.mark.parametrize("comment", [b"", b"Packed by hand"])
+@pytest.mark.parametrize("zip64", [False, True])
+def test_a_zips_directory_is_measured_from_its_end_record(monkeypatch, zip64, comment):
+    if zip64:
+        monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 1)
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.comment = comment
+        for name in "abc":
+            archive.writestr(name, b"")
+    if zip64:  # as in a large zip, the plain record's counts and length overflow
+        counts = file.getvalue().rindex(b"PK\5\6") + 8
+        file.getbuffer()[counts : counts + 8] = b"\xff" * 8
+    assert zip_records.directory_sizes(file) == [zip_records.DirectorySize(3, 3 * 47)]
 
 
 def test_merging_moves_photos_and_results_and_keeps_the_narrower_consent(enrol, search, admin):

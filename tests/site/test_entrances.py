@@ -78,9 +78,8 @@ def command(tmp_path, capsys, **_):
 
 
 def data_set(imported, **_):
-    return {
-        image.name: ("Astronaut", image.point_array) for image in imported(variants()).images.all()
-    }
+    """A data set finds points, and names nobody."""
+    return {image.name: (None, image.point_array) for image in imported(variants()).images.all()}
 
 
 def people_zip(admin, clean, **_):
@@ -112,5 +111,6 @@ def test_every_variant_gives_the_same_person_and_points(
     assert set(found) == set(variants())
     for name, (person, points) in found.items():
         points = (points + 0.5) / TIMES - 0.5 if name == HUGE else points
-        assert person == "Astronaut", name
+        if entrance is not data_set:
+            assert person == "Astronaut", name
         assert np.linalg.norm(points - clean, axis=1).mean() < 0.015 * eye_span(clean), name

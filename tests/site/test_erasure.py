@@ -27,14 +27,17 @@ def database_bytes():
     return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
 
 
-@pytest.mark.shared
+@pytest.mark.models
 @pytest.mark.parametrize("route", ["page", "api"])
 def test_nothing_of_an_erased_subject_is_left(
     zoo, enrol, search, admin, client, settings, index_cache, route
 ):
-    subject, other = enrol(NAME, photos.london(1)), enrol("Other", photos.london(2))
-    matched, unrelated = search(photos.london(1, "smiling")), search(photos.london(2, "smiling"))
-    confirmed = search(photos.london(1, "smiling"), method="star-net")
+    subject = enrol(NAME, photos.astronaut())
+    other = enrol("Other", photos.admiral())
+    matched = search(photos.retaken(photos.astronaut()))
+    unrelated = search(photos.retaken(photos.admiral()))
+    assert matched.faces.get().matched.subject == subject
+    confirmed = search(photos.retaken(photos.astronaut()), method="star-net")
     searches.judge(admin, confirmed.faces.get().candidates.get(subject=subject), "confirmed")
     dataset = datasets.from_gallery(admin, "Ours")
     datasets.resplit(admin, dataset, 0, 0, 0)
@@ -54,6 +57,9 @@ def test_nothing_of_an_erased_subject_is_left(
     ]
     files = {photo.image.name, matched.image.name, confirmed.image.name}
     assert all(trace in database_bytes() for trace in traces)
+    assert files <= stored_files(settings)
+    held = index_cache.current().matcher()
+    assert subject.pk in held
 
     if route == "page":
         client.post(f"/subjects/{subject.pk}/erase/")
@@ -69,7 +75,7 @@ def test_nothing_of_an_erased_subject_is_left(
         other,
     ]
     assert (DatasetImage.objects.count(), Preview.objects.count()) == (1, 1)
-    held = index_cache.current().matcher()
+    index_cache.current().sync()
     assert (subject.pk in held, len(held)) == (False, 1)
     assert not any(array[1:].any() for array in held._arrays())
     assert Event.objects.filter(action="erased", detail=f"subject {subject.pk}").exists()

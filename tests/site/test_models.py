@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import torch
+from django.core.management import call_command
 from onnx.reference import ReferenceEvaluator
 
 from dfi.keypoints import cards
@@ -12,7 +13,7 @@ from dfi_web.jobs import runner
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
 from identification import serving
-from identification.models import ModelVersion, Photo, StoredTemplate
+from identification.models import Index, ModelVersion, Photo, StoredTemplate, SubjectChange
 from identification.services import erasure
 from identification.serving import indexing
 from tests import photos
@@ -127,7 +128,8 @@ def test_a_study_reports_both_methods_by_disguise_and_background(zoo, imported, 
         6,
         22,
     )
-    assert plain["star-net"]["ranks"][-1] == 100
+    assert plain["star-net"]["probes"] == 6
+    assert plain["star-net"]["ranks"][0] == pytest.approx(100 * plain["star-net"]["first"] / 6)
     assert b"quoted" in client.get(study.get_absolute_url()).content
 
 
@@ -187,8 +189,35 @@ def test_what_changes_during_a_reindex_is_in_the_new_index(
 
     monkeypatch.setattr(indexing, "_switch", change_then_switch)
     activate(admin, model)
+    assert not changes
     found = search(photos.admiral())
     assert (found.model, ranked(found)) == ("New", ["Admiral", "Astronaut"])
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_an_upgrade_replaces_the_earlier_shipped_model_unless_it_was_chosen(
+    admin, shipped, uploaded, chosen
+):
+    earlier = uploaded(files.load(cards.SHIPPED))
+    ModelVersion.objects.filter(pk=earlier.pk).update(shipped=True)
+    Index.objects.update(model=earlier, calibration_note="A sentence, which decides nothing.")
+    if chosen:
+        activate(admin, earlier)
+    serving.keep_current()
+    work()
+    assert serving.current().index.model == (earlier if chosen else shipped)
+
+
+def test_an_index_from_0_1_0_is_pinned_if_it_had_a_calibration_note(shipped):
+    noted = Index.objects.create(model=shipped, calibration_note="Not calibrated.")
+    serving.subject_changed(7)
+    call_command("migrate", "identification", "0002", verbosity=0)
+    call_command("migrate", verbosity=0)
+    assert dict(Index.objects.values_list("pk", "pinned")) == {
+        serving.current().index_id: False,
+        noted.pk: True,
+    }
+    assert list(SubjectChange.objects.values_list("subject", "revision")) == [(7, 1)]
 
 
 def test_only_safetensors_is_accepted(client):

@@ -14,8 +14,7 @@ from identification.models import Search, Subject
 from identification.services import enrolment, rays, searches, subjects
 from tests import photos
 from tests.photos import video
-from tests.settings import ZOO
-from tests.site.conftest import ranked, work
+from tests.site.conftest import ranked, stored_files, work
 
 
 @pytest.fixture
@@ -37,9 +36,9 @@ def test_without_the_models_it_identifies_by_star_net_and_says_so(two, client):
     assert b"DFI_MODEL_DIR" in response.content
 
 
-@pytest.mark.shared
-def test_when_the_models_arrive_the_gallery_is_reindexed(two, search, settings):
-    settings.MODEL_DIR = ZOO
+@pytest.mark.models
+def test_when_the_models_arrive_the_gallery_is_reindexed(two, search, settings, model_dir):
+    settings.MODEL_DIR = model_dir
     assert "until the gallery is re-indexed" in serving.star_net_notice(serving.current().index)
     serving.keep_current()
     work()
@@ -51,21 +50,21 @@ def test_when_the_models_arrive_the_gallery_is_reindexed(two, search, settings):
     )
 
 
-@pytest.mark.shared
+@pytest.mark.models
 def test_a_subject_enrolled_while_the_models_were_gone_is_found_on_their_return(
-    zoo, enrol, search, settings, tmp_path, index_cache
+    zoo, enrol, search, settings, tmp_path, index_cache, model_dir
 ):
     enrol("Astronaut", photos.astronaut())
     settings.MODEL_DIR = tmp_path
     index_cache.clear()  # a restart
     admiral = enrol("Admiral", photos.admiral())
-    settings.MODEL_DIR = ZOO
+    settings.MODEL_DIR = model_dir
     serving.keep_current()
     work()
     assert search(photos.retaken(photos.admiral())).faces.get().matched.subject == admiral
 
 
-@pytest.mark.shared
+@pytest.mark.models
 def test_a_masked_subject_matches_and_a_stranger_does_not(zoo, enrol, search, samples):
     astronaut = enrol("Astronaut", photos.retaken(photos.astronaut()))
     masked = disguises.wear(photos.both(), samples[0].points, "mask", np.random.default_rng(1))[0]
@@ -141,6 +140,18 @@ def test_a_confirmed_probe_can_be_added_to_its_subject(two, search, admin):
     assert two[0].photos.count() == 2
 
 
+def test_the_history_finds_a_search_by_a_subject_whom_it_named(two, search, admin, client):
+    found = search(photos.astronaut())
+
+    def listed(text):
+        return [row["id"] for row in client.get(f"/api/v1/searches/?q={text}").json()["results"]]
+
+    assert listed("astronaut") == []
+    searches.judge(admin, found.faces.get().candidates.get(subject=two[0]), "confirmed")
+    assert listed("astronaut") == [found.pk]
+    assert listed("admiral") == []
+
+
 def test_the_rays_shares_add_up_to_tau(two, search):
     candidate = search(photos.astronaut()).faces.get().candidates.last()
     explained = rays.explain(candidate)
@@ -166,7 +177,7 @@ def test_two_photos_are_compared_and_not_kept(zoo, client, settings):
     assert compare(photos.london(1, "smiling"))["result"]["decision"] == "match"
     assert compare(photos.astronaut())["result"]["decision"] == "no_match"
     assert compare(photos.nobody())["error"] == "The second photo: No face found."
-    assert not list(settings.MEDIA_ROOT.glob("uploads/*/*"))
+    assert {name.split("/")[0] for name in stored_files(settings)} == {"models"}
 
 
 def test_lists_take_a_fixed_number_of_queries(enrol, search, client):
