@@ -63,4 +63,5 @@ def _average_face(width: int, height: int) -> Array:
     """Place the points of an average face in the middle of an image."""
     centred = scheme.HEAD[:, :2] - [0, 0.3]
     scale = min(width, height) / 3
-    return centred * scale + [width / 2, height / 2]
+    placed: Array = centred * scale + [width / 2, height / 2]
+    return placed

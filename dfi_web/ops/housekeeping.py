@@ -64,7 +64,7 @@ def _database_created() -> datetime:
     """Return when the first migration was applied."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT applied FROM django_migrations ORDER BY applied LIMIT 1")
-        (applied,) = cursor.fetchone()
+        applied: datetime = cursor.fetchone()[0]
     return applied.replace(tzinfo=UTC)  # connections work in UTC, but SQLite does not say so
 
 

@@ -54,7 +54,8 @@ class Consent:
     def from_json(cls, stored: dict[str, Any]) -> "Consent":
         """Read the consent that `as_json` stored with a job."""
         days = {name: date.fromisoformat(stored[name]) for name in _DAYS if stored[name]}
-        return cls(**stored | days)
+        values: dict[str, Any] = {**stored, **days}
+        return cls(**values)
 
     def as_json(self) -> dict[str, Any]:
         """Return the fields with their days as text, to be stored with a job."""

@@ -34,7 +34,7 @@ def as_row(face: Face, vectors: Array | None) -> StoredTemplate:
     return StoredTemplate(vectors=packed, **keypoint_fields(face.points, face.hidden))
 
 
-def from_columns(points: list[Any], hidden: list[bool], packed: bytes) -> Template:
+def from_columns(points: list[Any], hidden: list[bool], packed: bytes | memoryview) -> Template:
     """Unpack the columns of a stored template."""
     occlusion = Occlusion.of(np.array(hidden) if hidden else None)
     vectors = np.frombuffer(packed, _STORED_TYPE).reshape(len(VIEWS), -1) if packed else None

@@ -41,7 +41,7 @@ def search(claim: Claim, loaded: LoadedIndex, gallery: int | None, top: int) -> 
     """Answer a job's unfinished searches, and store each as soon as it is done."""
     if gallery and not NamedGallery.objects.filter(pk=gallery).exists():
         raise ValidationError("The gallery has been deleted.")
-    files = defaultdict(list)
+    files: dict[int, list[FieldFile]] = defaultdict(list)
     for upload in claim.job.attachments.all():
         files[upload.slot].append(upload.file)
     unfinished = list(claim.job.searches.filter(finished=False, pk__in=files).order_by("pk"))
