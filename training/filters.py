@@ -1,3 +1,5 @@
+"""The filters of a data set's page and of the API's list of images."""
+
 from django import forms
 from django_filters import CharFilter, ChoiceFilter, FilterSet, NumberFilter
 
@@ -5,6 +7,8 @@ from training.models import LabelStatus, Split
 
 
 class ImageFilter(FilterSet):
+    """Selects images by their data set, file name, split, labels and tags."""
+
     dataset = NumberFilter(widget=forms.HiddenInput)
     name = CharFilter(label="File", lookup_expr="icontains")
     split = ChoiceFilter(label="Split", choices=Split.choices, empty_label="Any")

@@ -1,4 +1,7 @@
+"""The forms of the training pages."""
+
 from django import forms
+from django.forms import BoundField
 
 from identification.models import ModelVersion, NamedGallery
 from training.engine.train.recipes import NETWORKS, RECIPES
@@ -17,6 +20,8 @@ def _seed() -> forms.IntegerField:
 
 
 class DatasetImportForm(forms.Form):
+    """A zip to import as a data set."""
+
     source = forms.FileField(
         label="Zip file",
         widget=forms.FileInput({"accept": ".zip"}),
@@ -37,6 +42,8 @@ class DatasetImportForm(forms.Form):
 
 
 class FromGalleryForm(forms.Form):
+    """The gallery whose photos become a data set."""
+
     name = forms.CharField(max_length=200)
     gallery = forms.ModelChoiceField(
         NamedGallery.objects.all(), required=False, empty_label="Everyone"
@@ -44,12 +51,16 @@ class FromGalleryForm(forms.Form):
 
 
 class SplitForm(forms.Form):
+    """The shares into which a data set is split."""
+
     validation = forms.IntegerField(label="Validation (%)", min_value=0, max_value=100, initial=15)
     test = forms.IntegerField(label="Test (%)", min_value=0, max_value=100, initial=15)
     seed = _seed()
 
 
 class BuildForm(forms.Form):
+    """The size of the two disguised sets."""
+
     size = forms.IntegerField(
         label="Images in each set", min_value=20, max_value=20_000, initial=2000
     )
@@ -57,6 +68,8 @@ class BuildForm(forms.Form):
 
 
 class TagForm(forms.ModelForm):
+    """The person, disguise and background of an image."""
+
     class Meta:
         model = DatasetImage
         fields = ["person", "disguise", "background"]
@@ -66,6 +79,8 @@ class TagForm(forms.ModelForm):
 
 
 class RunForm(forms.Form):
+    """The data, recipe and settings of a new run."""
+
     dataset = _dataset()
     recipe = forms.ChoiceField(
         choices=[(name, f"{name}: {recipe.summary}") for name, recipe in RECIPES.items()]
@@ -96,8 +111,20 @@ class RunForm(forms.Form):
         help_text="May be model-labelled.",
     )
 
+    _MAIN = ("dataset", "recipe", "start_from", "device", "minutes")
+
+    def main_fields(self) -> list[BoundField]:
+        """Return the fields that the page always shows."""
+        return [self[name] for name in self._MAIN]
+
+    def more_fields(self) -> list[BoundField]:
+        """Return the fields that the page folds away."""
+        return [field for field in self if field.name not in self._MAIN]
+
 
 class EvaluationForm(forms.Form):
+    """The model and the images to evaluate it on."""
+
     model = forms.ModelChoiceField(ModelVersion.objects.all(), empty_label=None)
     dataset = _dataset()
     split = forms.ChoiceField(
@@ -106,6 +133,8 @@ class EvaluationForm(forms.Form):
 
 
 class StudyForm(forms.Form):
+    """The data set and size of a study."""
+
     dataset = _dataset()
     per_disguise = forms.IntegerField(
         label="Probes for each synthetic disguise",
@@ -117,6 +146,8 @@ class StudyForm(forms.Form):
 
 
 class ModelUploadForm(forms.Form):
+    """A model's file to upload."""
+
     file = forms.FileField(
         label="Safetensors file", widget=forms.FileInput({"accept": ".safetensors"})
     )

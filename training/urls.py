@@ -1,25 +1,28 @@
-from typing import Any
+"""The addresses of the training pages and of their API."""
 
 from django.urls import URLPattern, path
 from rest_framework.routers import SimpleRouter
 
 from accounts.access import View, requires
 from accounts.models import Role
-from training.api import views as api
-from training.models import Evaluation, Study
-from training.views import datasets, results, runs, versions
+from training.api.datasets import DatasetViewSet, ImageViewSet
+from training.api.results import EvaluationViewSet, StudyViewSet
+from training.api.runs import RunViewSet
+from training.api.versions import ModelVersionViewSet
+from training.views import datasets, evaluations, images, runs, studies, versions
 
 router = SimpleRouter()
-router.register("datasets", api.DatasetViewSet)
-router.register("images", api.ImageViewSet, basename="image")
-router.register("runs", api.RunViewSet)
-router.register("evaluations", api.EvaluationViewSet)
-router.register("studies", api.StudyViewSet)
-router.register("models", api.ModelViewSet)
+router.register("datasets", DatasetViewSet)
+router.register("images", ImageViewSet, basename="image")
+router.register("runs", RunViewSet)
+router.register("evaluations", EvaluationViewSet)
+router.register("studies", StudyViewSet)
+router.register("models", ModelVersionViewSet)
 
 
-def page(route: str, view: View, name: str, **arguments: Any) -> URLPattern:
-    return path(f"training/{route}", requires(Role.TRAINER)(view), arguments, name)
+def page(route: str, view: View, name: str, role: Role = Role.TRAINER) -> URLPattern:
+    """Route a page under training/, for users of this role or above."""
+    return path(f"training/{route}", requires(role)(view), name=name)
 
 
 urlpatterns = [
@@ -33,10 +36,10 @@ urlpatterns = [
     page("datasets/<int:pk>/annotate/", datasets.annotate, "dataset-annotate"),
     page("datasets/<int:pk>/export.zip", datasets.export, "dataset-export"),
     page("datasets/<int:pk>/delete/", datasets.delete, "dataset-delete"),
-    page("images/<int:pk>/", datasets.image, "image"),
-    page("images/<int:pk>/file", datasets.image_file, "image-file"),
-    page("images/<int:pk>/tag/", datasets.tag, "image-tag"),
-    page("images/<int:pk>/delete/", datasets.delete_image, "image-delete"),
+    page("images/<int:pk>/", images.annotate, "image"),
+    page("images/<int:pk>/file", images.file, "image-file"),
+    page("images/<int:pk>/tag/", images.tag, "image-tag"),
+    page("images/<int:pk>/delete/", images.delete, "image-delete"),
     page("runs/", runs.index, "runs"),
     page("runs/new/", runs.new, "run-new"),
     page("runs/estimate/", runs.estimate, "run-estimate"),
@@ -45,29 +48,19 @@ urlpatterns = [
     page("runs/<int:pk>/previews/<int:number>.jpg", runs.preview, "run-preview"),
     page("runs/<int:pk>/resume/", runs.resume, "run-resume"),
     page("runs/<int:pk>/delete/", runs.delete, "run-delete"),
-    page("evaluations/", results.evaluations, "evaluations"),
-    page("evaluations/new/", results.new_evaluation, "evaluation-new"),
-    page("evaluations/accuracy-<int:point>.svg", results.evaluation_chart, "evaluation-chart"),
-    page("evaluations/<slug:key>.csv", results.evaluation_table, "evaluation-table"),
-    page("evaluations/<int:pk>/", results.evaluation, "evaluation"),
-    page(
-        "evaluations/<int:pk>/delete/",
-        results.delete,
-        "evaluation-delete",
-        kind=Evaluation,
-        then="evaluations",
-    ),
-    page("studies/", results.studies, "studies"),
-    page("studies/new/", results.new_study, "study-new"),
-    page("studies/<int:pk>/", results.study, "study"),
-    page("studies/<int:pk>/<str:method>.svg", results.study_chart, "study-chart"),
-    page("studies/<int:pk>/<slug:key>.csv", results.study_table, "study-table"),
-    path(
-        "training/studies/<int:pk>/threshold/",
-        requires(Role.ADMINISTRATOR)(results.study_threshold),
-        name="threshold",
-    ),
-    page("studies/<int:pk>/delete/", results.delete, "study-delete", kind=Study, then="studies"),
+    page("evaluations/", evaluations.index, "evaluations"),
+    page("evaluations/new/", evaluations.new, "evaluation-new"),
+    page("evaluations/accuracy-<int:point>.svg", evaluations.chart, "evaluation-chart"),
+    page("evaluations/<slug:key>.csv", evaluations.table, "evaluation-table"),
+    page("evaluations/<int:pk>/", evaluations.detail, "evaluation"),
+    page("evaluations/<int:pk>/delete/", evaluations.delete, "evaluation-delete"),
+    page("studies/", studies.index, "studies"),
+    page("studies/new/", studies.new, "study-new"),
+    page("studies/<int:pk>/", studies.detail, "study"),
+    page("studies/<int:pk>/<str:method>.svg", studies.chart, "study-chart"),
+    page("studies/<int:pk>/<slug:key>.csv", studies.table, "study-table"),
+    page("studies/<int:pk>/threshold/", studies.set_threshold, "threshold", Role.ADMINISTRATOR),
+    page("studies/<int:pk>/delete/", studies.delete, "study-delete"),
     page("models/", versions.index, "models"),
     page("models/upload/", versions.upload, "model-upload"),
     page("models/<int:pk>/", versions.detail, "model"),

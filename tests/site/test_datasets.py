@@ -11,7 +11,7 @@ from identification.models import Subject
 from tests import photos
 from tests.site.conftest import work
 from training.models import Dataset, DatasetImage, LabelStatus
-from training.services import datasets
+from training.services import annotating, datasets
 
 
 def export(client, dataset):
@@ -26,7 +26,7 @@ def test_bare_photos_are_model_labelled_least_confident_first_and_never_tested_o
     dataset = imported(
         {"a.jpg": photos.astronaut(), "b.jpg": blurred, "c.jpg": photos.nobody(), "d.txt": "words"}
     )
-    assert [(image.name, image.labels) for image in datasets.to_annotate(dataset)] == [
+    assert [(image.name, image.labels) for image in annotating.queue(dataset)] == [
         ("c.jpg", "none"),
         ("b.jpg", "model"),
         ("a.jpg", "model"),
@@ -57,13 +57,13 @@ def test_saving_points_confirms_them_and_keeps_hidden_and_absent(imported, clien
 
 def test_an_export_is_unchanged_after_a_round_trip(dataset, imported, client, admin):
     image = dataset.images.first()
-    datasets.save_points(
+    annotating.save_points(
         admin,
         image,
         np.where(np.arange(14)[:, None] == 10, np.nan, image.point_array),
         np.arange(14) == 3,
     )
-    datasets.tag(admin, dataset.images.filter(pk=image.pk), disguise="cap", background="simple")
+    annotating.tag(admin, dataset.images.filter(pk=image.pk), disguise="cap", background="simple")
     first = export(client, dataset)
     assert export(client, imported(first)) == first
     assert json.loads(first["keypoints.json"])["annotations"][0]["keypoints"][2::3] == [
@@ -86,7 +86,7 @@ def test_a_person_stays_in_one_split_also_when_named_later(dataset, admin):
         "test": 2,
     }
     tested, trained = (dataset.images.filter(split=split).first() for split in ("test", "train"))
-    datasets.tag(admin, DatasetImage.objects.filter(pk=trained.pk), person=tested.person)
+    annotating.tag(admin, DatasetImage.objects.filter(pk=trained.pk), person=tested.person)
     for seed in range(3):
         assert (
             len(set(dataset.images.filter(person=tested.person).values_list("split", flat=True)))

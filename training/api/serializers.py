@@ -1,3 +1,5 @@
+"""The shapes of the training API's requests and answers."""
+
 from typing import Any
 
 from rest_framework import serializers
@@ -11,6 +13,7 @@ from training.models.runs import DEVICES
 
 
 def _key(kind: Any, **options: Any) -> Any:
+    """Make a field that names a row of this table by its id."""
     return serializers.PrimaryKeyRelatedField(
         queryset=kind.objects.all(), pk_field=serializers.IntegerField(), **options
     )
@@ -21,6 +24,8 @@ def _seed() -> serializers.IntegerField:
 
 
 class DatasetSerializer(serializers.ModelSerializer):
+    """A data set, with the job that fills it."""
+
     job = JobSerializer(allow_null=True)
     size = serializers.IntegerField(source="images.count")
 
@@ -30,6 +35,8 @@ class DatasetSerializer(serializers.ModelSerializer):
 
 
 class DatasetImportSerializer(WaitSerializer):
+    """A zip to import as a data set."""
+
     archive = serializers.FileField()
     name = serializers.CharField(max_length=200, required=False)
     licence = serializers.CharField(max_length=300, required=False)
@@ -37,11 +44,15 @@ class DatasetImportSerializer(WaitSerializer):
 
 
 class FromGallerySerializer(serializers.Serializer):
+    """The gallery whose photos become a data set."""
+
     name = serializers.CharField(max_length=200)
     gallery = _key(NamedGallery, required=False)
 
 
 class SplitSerializer(serializers.Serializer):
+    """The shares into which a data set is split."""
+
     validation = serializers.IntegerField(
         min_value=0, max_value=100, default=15, help_text="Percent."
     )
@@ -50,11 +61,15 @@ class SplitSerializer(serializers.Serializer):
 
 
 class BuildSerializer(serializers.Serializer):
+    """The size of the two disguised sets."""
+
     size = serializers.IntegerField(min_value=20, max_value=20_000, default=2000)
     seed = _seed()
 
 
 class ImageSerializer(WithKeypointsSerializer):
+    """One face of a data set. `doubt` is the uncertainty of the model that labelled it."""
+
     doubt = serializers.FloatField(source="uncertainty", read_only=True)
 
     class Meta:
@@ -64,6 +79,8 @@ class ImageSerializer(WithKeypointsSerializer):
 
 
 class LaunchSerializer(serializers.Serializer):
+    """The data, recipe and settings of a new run."""
+
     dataset = _key(Dataset)
     recipe = serializers.ChoiceField(list(RECIPES))
     start_from = _key(ModelVersion, required=False, allow_null=True)
@@ -80,6 +97,8 @@ class LaunchSerializer(serializers.Serializer):
 
 
 class EstimateSerializer(serializers.Serializer):
+    """How long a run would take."""
+
     minutes = serializers.FloatField()
     measured = serializers.BooleanField(
         help_text="From an earlier run here, rather than from a typical CPU."
@@ -87,6 +106,8 @@ class EstimateSerializer(serializers.Serializer):
 
 
 class RunSerializer(serializers.ModelSerializer):
+    """A training run, with its history and log."""
+
     job = JobSerializer()
 
     class Meta:
@@ -95,6 +116,8 @@ class RunSerializer(serializers.ModelSerializer):
 
 
 class EvaluationSerializer(serializers.ModelSerializer):
+    """A keypoint evaluation. Its job fills in `summary` and `worst`."""
+
     model = _key(ModelVersion)
     dataset = _key(Dataset)
     split = serializers.ChoiceField(
@@ -110,6 +133,8 @@ class EvaluationSerializer(serializers.ModelSerializer):
 
 
 class StudySerializer(serializers.ModelSerializer):
+    """An identification study. Its job fills in `summary`."""
+
     dataset = _key(Dataset)
     per_disguise = serializers.IntegerField(min_value=0, max_value=5000, default=50)
     job = JobSerializer(read_only=True)
@@ -121,12 +146,16 @@ class StudySerializer(serializers.ModelSerializer):
 
 
 class ThresholdSerializer(serializers.Serializer):
+    """The false-match rate whose threshold is to be used."""
+
     target = serializers.FloatField(
         allow_null=True, help_text="A false-match rate, or null for the default threshold."
     )
 
 
 class ModelVersionSerializer(serializers.ModelSerializer):
+    """A keypoint model, with its card."""
+
     in_service = serializers.SerializerMethodField()
 
     class Meta:
@@ -134,9 +163,12 @@ class ModelVersionSerializer(serializers.ModelSerializer):
         fields = ["id", "name", "sha256", "card", "shipped", "in_service", "created"]
 
     def get_in_service(self, model: ModelVersion) -> bool:
+        """Tell whether searches use this model."""
         return model.index_set.filter(servingstate__isnull=False).exists()
 
 
 class ModelUploadSerializer(WaitSerializer):
+    """A model's file to upload."""
+
     file = serializers.FileField()
     name = serializers.CharField(max_length=200, required=False)

@@ -1,26 +1,36 @@
+"""Data sets and their images."""
+
 from typing import Self
 
 from django.db import models
 from django.db.models.fields.files import FieldFile
 from django.urls import reverse
 
+from dfi.keypoints.points import Array
 from dfi_web.common.storage import RandomName
 from identification.models import Photo, Subject, WithKeypoints
+from identification.models.keypoints import keypoint_fields
 
 
 class Split(models.TextChoices):
+    """The part of a data set that an image belongs to."""
+
     TRAIN = "train"
     VALIDATION = "validation"
     TEST = "test"
 
 
 class LabelStatus(models.TextChoices):
+    """Whether an image has points, and who placed them."""
+
     NONE = "none", "No points"
     MODEL = "model", "Model-labelled"
     CONFIRMED = "confirmed", "Confirmed"
 
 
 class Dataset(models.Model):
+    """A named set of face images to train or measure on."""
+
     name = models.CharField(max_length=200)
     licence = models.CharField(max_length=300, blank=True)  # models trained on it carry this
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")  # fills it
@@ -34,26 +44,30 @@ class Dataset(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
+        """Return the address of its page."""
         return reverse("dataset", args=[self.pk])
 
 
 class DatasetImageQuerySet(models.QuerySet["DatasetImage"]):
+    """The rules of which images may be used for what."""
+
     def permitted(self) -> Self:
-        """Leaves out what came from a subject who no longer agrees to training."""
+        """Leave out what came from a subject who no longer agrees to training."""
         willing = Subject.objects.consenting().filter(may_train=True)
-        return self.filter(
-            models.Q(photo=None) | models.Q(photo__subject__in=willing)
-        ).select_related("photo")
+        allowed = models.Q(photo=None) | models.Q(photo__subject__in=willing)
+        return self.filter(allowed).select_related("photo")
 
     def labelled(self) -> Self:
+        """Keep the images that have points, confirmed or model-labelled."""
         return self.exclude(labels=LabelStatus.NONE)
 
     def confirmed(self) -> Self:
+        """Keep the images whose points a person made or checked."""
         return self.filter(labels=LabelStatus.CONFIRMED)
 
 
 class DatasetImage(WithKeypoints):
-    """One face. If it comes from a subject's photo, it is deleted with that photo."""
+    """One face of a data set. If it comes from a subject's photo, it is deleted with that photo."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="images")
     name = models.CharField(max_length=500)
@@ -85,16 +99,40 @@ class DatasetImage(WithKeypoints):
         return self.name
 
     def get_absolute_url(self) -> str:
+        """Return the address of its page in the annotation tool."""
         return reverse("image", args=[self.pk])
+
+    def set_keypoints(self, points: Array, hidden: Array | None) -> None:
+        """Set the points and their hidden flags from arrays, without saving."""
+        fields = keypoint_fields(points, hidden)
+        self.points = fields["points"]
+        self.hidden = fields["hidden"]
+
+    def move_to(self, split: str) -> None:
+        """Set the split, without saving. Unconfirmed points get none in place of test."""
+        self.split = split if self.is_confirmed or split != Split.TEST else ""
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether a person made or checked its points."""
+        return self.labels == LabelStatus.CONFIRMED
+
+    @property
+    def tags(self) -> list[str]:
+        """Its split, disguise and background, as far as it has them."""
+        return [tag for tag in (self.split, self.disguise, self.background) if tag]
 
     @property
     def stored(self) -> FieldFile:
+        """The file that holds its pixels: its own, or else the subject's photo."""
         return self.photo.image if self.photo and not self.file else self.file
 
     @property
     def is_png(self) -> bool:
+        """Whether its file is a PNG. All others are stored as JPEG."""
         return self.name.lower().endswith(".png")
 
     @property
     def image_url(self) -> str:
+        """The address of its pixels."""
         return reverse("image-file", args=[self.pk])

@@ -1,3 +1,5 @@
+"""What is derived from a model: its evaluations, its studies and its ONNX export."""
+
 from django.db import models
 from django.urls import reverse
 
@@ -8,6 +10,8 @@ from training.models.datasets import Dataset, DatasetImage, Split
 
 
 class Measurement(models.Model):
+    """A model measured on a data set by a job, which fills in `summary`."""
+
     model = models.ForeignKey(ModelVersion, models.CASCADE)
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True)
     dataset_name = models.CharField(max_length=200)
@@ -24,9 +28,12 @@ class Measurement(models.Model):
 
 
 class Evaluation(Measurement):
+    """How close a model's keypoints come to a data set's confirmed ones."""
+
     split = models.CharField(max_length=10, choices=Split, blank=True)  # none: all images
 
     def get_absolute_url(self) -> str:
+        """Return the address of its page."""
         return reverse("evaluation", args=[self.pk])
 
     @property
@@ -50,9 +57,12 @@ class WorstImage(WithKeypoints):
 
 
 class Study(Measurement):
+    """How often the right person is found among a data set's people."""
+
     per_disguise = models.PositiveIntegerField()
 
     def get_absolute_url(self) -> str:
+        """Return the address of its page."""
         return reverse("study", args=[self.pk])
 
     @property
@@ -62,6 +72,8 @@ class Study(Measurement):
 
 
 class OnnxExport(models.Model):
+    """A model's network as an ONNX file."""
+
     model = models.OneToOneField(ModelVersion, models.CASCADE, related_name="onnx")
     file = models.FileField(upload_to=RandomName("models", ".onnx"))
 

@@ -1,8 +1,11 @@
+"""Training runs and their previews."""
+
 from django.db import models
 from django.urls import reverse
 
 from dfi_web.common.storage import RandomName
 from identification.models import ModelVersion
+from training.engine.train.history import HistoryRow
 from training.engine.train.recipes import RECIPES, Recipe
 from training.models.datasets import Dataset, DatasetImage
 
@@ -10,6 +13,8 @@ DEVICES = [("auto", "CUDA if present, else CPU"), ("cpu", "CPU"), ("cuda", "CUDA
 
 
 class Run(models.Model):
+    """The training of one model on a data set, which may take several jobs."""
+
     name = models.CharField(max_length=200)
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="runs")
     recipe = models.CharField(max_length=40)
@@ -18,8 +23,8 @@ class Run(models.Model):
     device = models.CharField(max_length=10, choices=DEVICES)
     images = models.JSONField()  # the keys of the "train" and "validation" images, fixed at launch
     job = models.ForeignKey("jobs.Job", models.PROTECT, related_name="+")  # the latest
-    history = models.JSONField(default=list)
-    status = models.JSONField(default=dict)
+    history = models.JSONField(default=list)  # of HistoryRow
+    status = models.JSONField(default=dict)  # a RunStatus, once it has started
     log = models.TextField(blank=True)
     checkpoint = models.FileField(upload_to=RandomName("checkpoints", ".pt"), blank=True)
     model = models.ForeignKey(ModelVersion, models.SET_NULL, null=True, related_name="runs")
@@ -32,14 +37,27 @@ class Run(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
+        """Return the address of its page."""
         return reverse("run", args=[self.pk])
 
     @property
-    def plan(self) -> Recipe:
+    def effective_recipe(self) -> Recipe:
+        """The named recipe with this run's settings applied."""
         return RECIPES[self.recipe].changed(**self.settings)
 
     @property
+    def history_rows(self) -> list[HistoryRow]:
+        """The figures at each checkpoint."""
+        return [HistoryRow(**row) for row in self.history]
+
+    @property
+    def latest(self) -> HistoryRow | None:
+        """The figures at the last checkpoint, if there has been one."""
+        return HistoryRow(**self.history[-1]) if self.history else None
+
+    @property
     def can_resume(self) -> bool:
+        """Whether it stopped before its end."""
         return self.job.state in {"cancelled", "failed"}
 
 

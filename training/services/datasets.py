@@ -1,4 +1,4 @@
-"""Making, splitting, annotating and exporting data sets."""
+"""Making, splitting and exporting data sets."""
 
 import json
 import zipfile
@@ -19,11 +19,10 @@ from dfi_web.common import storage
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification.models import NamedGallery, Photo, Subject
-from identification.models.keypoints import keypoint_fields
 from identification.services.uploads import Upload, stored_pixels
 from training.engine.data import samples
-from training.engine.data.formats import coco, folder
-from training.engine.data.formats.labels import TAGS, Label
+from training.engine.data.formats import coco
+from training.engine.data.formats.labels import Label
 from training.engine.data.scenes import BACKGROUNDS
 from training.models import Dataset, DatasetImage, LabelStatus, Split
 
@@ -40,7 +39,7 @@ def import_from(
     *,
     dispatch: bool = True,
 ) -> Dataset:
-    """From a zip, or from a folder or an annotation file on the server."""
+    """Queue the import of an uploaded zip, or of a folder or annotation file on the server."""
     user.require(Role.TRAINER)
     local = isinstance(source, Path)
     name = name or Path(source.resolve().name if local else source.name).stem
@@ -62,49 +61,49 @@ def import_from(
 
 @transaction.atomic
 def from_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> Dataset:
-    """Of those subjects alone whose consent covers training."""
+    """Make a data set of the photos of those subjects whose consent covers training."""
     user.require(Role.TRAINER)
     willing = Subject.objects.consenting().filter(may_train=True)
-    photos = Photo.objects.filter(
-        subject__in=willing.filter(galleries=gallery) if gallery else willing
-    )
+    if gallery:
+        willing = willing.filter(galleries=gallery)
+    photos = Photo.objects.filter(subject__in=willing)
     if not photos.exists():
         raise ValidationError("None of these subjects has agreed to their photos training models.")
     dataset = Dataset.objects.create(
         name=name, licence="Photos of enrolled subjects who agreed to training."
     )
-    DatasetImage.objects.bulk_create(
-        DatasetImage(
-            dataset=dataset,
-            photo=photo,
-            name=f"photo-{photo.pk}.jpg",
-            person=f"subject {photo.subject_id}",
-            group=f"subject {photo.subject_id}",
-            labels=LabelStatus.CONFIRMED if photo.corrected else LabelStatus.MODEL,
-            **{
-                field: getattr(photo, field)
-                for field in ("width", "height", "points", "hidden", "disguise")
-            },
-        )
-        for photo in photos
-    )
+    DatasetImage.objects.bulk_create(_image_of(photo, dataset) for photo in photos)
     assign_splits(dataset.images.all(), DEFAULT_SHARES, 0)
     audit.record(user, Action.EXPORTED, f"{photos.count()} photos to data set {dataset.pk}")
     return dataset
+
+
+def _image_of(photo: Photo, dataset: Dataset) -> DatasetImage:
+    """Make an image that shares a subject's photo's file, and does not carry their name."""
+    person = f"subject {photo.subject_id}"
+    return DatasetImage(
+        dataset=dataset,
+        photo=photo,
+        name=f"photo-{photo.pk}.jpg",
+        person=person,
+        group=person,
+        labels=LabelStatus.CONFIRMED if photo.corrected else LabelStatus.MODEL,
+        width=photo.width,
+        height=photo.height,
+        points=photo.points,
+        hidden=photo.hidden,
+        disguise=photo.disguise,
+    )
 
 
 @transaction.atomic
 def build_disguised(
     user: User, source: Dataset, size: int = 2000, seed: int = 0, *, dispatch: bool = True
 ) -> list[Dataset]:
-    """The paper's two sets, as nearly as they can be made from these photos."""
+    """Queue the building of the paper's two sets, as nearly as these photos allow."""
     user.require(Role.TRAINER)
-    present = set(
-        DatasetImage.objects.filter(dataset=source)
-        .permitted()
-        .labelled()
-        .values_list("split", flat=True)
-    )
+    usable = DatasetImage.objects.filter(dataset=source).permitted().labelled()
+    present = set(usable.values_list("split", flat=True))
     if missing := [split for split in Split.values if split not in present]:
         raise ValidationError(
             f"{source} has no annotated image in its {missing[0]} split. Split it again first."
@@ -132,70 +131,32 @@ def build_disguised(
 
 @transaction.atomic
 def resplit(user: User, dataset: Dataset, validation: int, test: int, seed: int) -> None:
+    """Split a data set anew. `validation` and `test` are percentages; the rest is train."""
     user.require(Role.TRAINER)
     if validation + test > 100:
         raise ValidationError("Validation and test together can be at most 100%.")
-    assign_splits(
-        dataset.images.all(),
-        {"train": 100 - validation - test, "validation": validation, "test": test},
-        seed,
-    )
+    shares = {"train": 100 - validation - test, "validation": validation, "test": test}
+    assign_splits(dataset.images.all(), shares, seed)
 
 
 def assign_splits(images: QuerySet[DatasetImage], shares: Mapping[str, int], seed: int) -> None:
-    """A person stays in one split, and one with any unconfirmed points stays out of test."""
+    """Put images into splits. A person stays in one, and out of test if any is unconfirmed."""
     rows = list(images.only("group", "labels", "file"))
-    doubtful = {row.group for row in rows if row.labels != LabelStatus.CONFIRMED}
-    untested = {name: share for name, share in shares.items() if share and name != Split.TEST}
-    for chosen, among in (
-        ([row for row in rows if row.group not in doubtful], shares),
-        ([row for row in rows if row.group in doubtful], untested or {"": 1}),
-    ):
-        names = samples.split([row.group for row in chosen], among, seed)
-        for row, name in zip(chosen, names, strict=True):
-            row.split = name
+    unconfirmed = {row.group for row in rows if not row.is_confirmed}
+    without_test = {name: share for name, share in shares.items() if share and name != Split.TEST}
+    _deal([row for row in rows if row.group not in unconfirmed], shares, seed)
+    _deal([row for row in rows if row.group in unconfirmed], without_test or {"": 1}, seed)
     DatasetImage.objects.bulk_update(rows, ["split"], batch_size=200)
 
 
-def save_points(user: User, image: DatasetImage, points: Array, hidden: Array) -> None:
-    """Saving is confirming: a person has looked at these points."""
-    user.require(Role.TRAINER)
-    if not image.points or not np.allclose(points, image.point_array, equal_nan=True):
-        image.landmarks = []
-    image.points, image.hidden = keypoint_fields(points, hidden).values()
-    image.labels = LabelStatus.CONFIRMED
-    image.save(update_fields=["points", "hidden", "landmarks", "labels"])
-
-
-@transaction.atomic
-def tag(user: User, images: QuerySet[DatasetImage], **tags: str) -> None:
-    """Set `person`, `disguise` or `background`. An image follows its person to their split."""
-    user.require(Role.TRAINER)
-    person = tags.pop("person", None)
-    for image in images.exclude(person=person) if person is not None else []:
-        image.person, image.group = person or "", folder.group(person or "", image.name)
-        if (
-            other := image.dataset.images.filter(group=image.group)
-            .exclude(split="")
-            .exclude(pk=image.pk)
-            .first()
-        ):
-            image.split = (
-                ""
-                if other.split == Split.TEST and image.labels != LabelStatus.CONFIRMED
-                else other.split
-            )
-        image.save(update_fields=["person", "group", "split"])
-    if tags:
-        images.update(**tags)
-
-
-def to_annotate(dataset: Dataset) -> QuerySet[DatasetImage]:
-    """Least confident first. Confirming an image does not move it, so next and previous hold."""
-    return DatasetImage.objects.filter(dataset=dataset).order_by("-uncertainty", "pk")
+def _deal(rows: list[DatasetImage], shares: Mapping[str, int], seed: int) -> None:
+    splits = samples.split([row.group for row in rows], shares, seed)
+    for row, split in zip(rows, splits, strict=True):
+        row.split = split
 
 
 def delete(user: User, row: Dataset | DatasetImage) -> None:
+    """Delete one image, or a whole data set that is not being filled."""
     user.require(Role.TRAINER)
     if isinstance(row, Dataset) and row.job and row.job.is_open:
         raise ValidationError("Cancel the import first.")
@@ -203,32 +164,49 @@ def delete(user: User, row: Dataset | DatasetImage) -> None:
 
 
 def export_coco(user: User, dataset: Dataset, file: IO[bytes]) -> None:
-    """A zip of the photos and keypoints.json, which imports again unchanged."""
+    """Write a zip of the photos and keypoints.json, which imports again unchanged."""
     user.require(Role.TRAINER)
     faces, written = [], set()
     with zipfile.ZipFile(file, "w") as archive:
         for image in DatasetImage.objects.filter(dataset=dataset).permitted().iterator():
-            name = (
-                image.name
-                if image.name.lower().endswith((".jpg", ".jpeg", ".png"))
-                else f"{image.name}.jpg"
-            )
-            if name not in written:
-                archive.writestr(name, storage.read(image.stored))
-                written.add(name)
-            label = Label(
-                name, hidden=image.hidden_array, **{tag: getattr(image, tag) for tag in TAGS}
-            )
-            label.points = image.point_array if image.points else None
-            label.landmarks = np.array(image.landmarks) if image.landmarks else None
-            label.model_labelled = image.labels == LabelStatus.MODEL
+            label = _label(image)
+            if label.file not in written:  # a photo with several faces is written once
+                archive.writestr(label.file, storage.read(image.stored))
+                written.add(label.file)
             faces.append((label, image.width, image.height))
         archive.writestr("keypoints.json", json.dumps(coco.document(faces)))
     audit.record(user, Action.EXPORTED, f"data set {dataset.pk}")
 
 
+def _label(image: DatasetImage) -> Label:
+    """Describe an image as an annotation file does."""
+    has_suffix = image.name.lower().endswith((".jpg", ".jpeg", ".png"))
+    return Label(
+        file=image.name if has_suffix else f"{image.name}.jpg",
+        points=image.point_array if image.points else None,
+        hidden=image.hidden_array,
+        landmarks=_landmarks(image),
+        person=image.person,
+        disguise=image.disguise,
+        background=image.background,
+        split=image.split,
+        model_labelled=image.labels == LabelStatus.MODEL,
+    )
+
+
+def _landmarks(image: DatasetImage) -> Array | None:
+    return np.array(image.landmarks) if image.landmarks else None
+
+
 def as_sample(image: DatasetImage) -> samples.Sample:
-    landmarks = np.array(image.landmarks) if image.landmarks else None
-    read = partial(stored_pixels, image.stored)
-    tags = image.group, image.disguise, image.background
-    return samples.Sample(image.name, read, image.point_array, image.hidden_array, landmarks, *tags)
+    """Hand an annotated image to the engine."""
+    return samples.Sample(
+        name=image.name,
+        read=partial(stored_pixels, image.stored),
+        points=image.point_array,
+        hidden=image.hidden_array,
+        landmarks=_landmarks(image),
+        group=image.group,
+        disguise=image.disguise,
+        background=image.background,
+    )

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -25,10 +25,19 @@ _COST = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
+    """What a run would train with: its recipe, its own settings and its images' keys."""
+
     recipe: Recipe
     settings: dict[str, Any]
     images: dict[str, list[int]]
+
+
+class TimeEstimate(NamedTuple):
+    """How long a run would take."""
+
+    minutes: float
+    measured: bool  # it rests on a run of this network here, rather than on a typical CPU
 
 
 def plan(
@@ -37,7 +46,8 @@ def plan(
     start_from: ModelVersion | None = None,
     extra: Dataset | None = None,
     **given: Any,
-) -> Plan:
+) -> RunPlan:
+    """Check a run's choices against each other, and select its images."""
     settings = {name: given[name] for name in SETTINGS if given.get(name) not in {None, ""}}
     if start_from:
         network = settings.get("architecture", RECIPES[recipe].architecture)
@@ -56,6 +66,11 @@ def plan(
         )
     if chosen.needs_extra and not extra:
         raise ValidationError({"extra": f"The {recipe} recipe needs extra, model-labelled photos."})
+    return RunPlan(chosen, settings, _images(dataset, extra))
+
+
+def _images(dataset: Dataset, extra: Dataset | None) -> dict[str, list[int]]:
+    """List the keys to train and validate on. Extra photos of held-out people are left out."""
     usable = DatasetImage.objects.permitted().labelled()
     own = usable.filter(dataset=dataset)
     train = list(own.filter(split=Split.TRAIN).values_list("pk", flat=True))
@@ -66,25 +81,35 @@ def plan(
         more = usable.filter(dataset=extra).exclude(split=Split.TEST).exclude(group__in=held_out)
         train += more.values_list("pk", flat=True)
     validation = list(own.confirmed().filter(split=Split.VALIDATION).values_list("pk", flat=True))
-    return Plan(chosen, settings, {"train": train, "validation": validation})
+    return {"train": train, "validation": validation}
 
 
-def estimate(planned: Plan, device: str = "auto") -> tuple[float, bool]:
-    """Minutes, and whether they rest on a run of this network here rather than on a typical CPU."""
+def estimate(planned: RunPlan, device: str = "auto") -> TimeEstimate:
+    """Estimate a run's time from an earlier one of the same network, or else from a typical CPU."""
     recipe = planned.recipe
     alike = Run.objects.filter(status__architecture=recipe.architecture, status__width=recipe.width)
-    earlier = (alike if device == "auto" else alike.filter(status__device=device)).first()
-    fixed, by_width = _COST[recipe.architecture]
-    typical = (os.cpu_count() or 1) ** 0.8 / (fixed + by_width * recipe.width**2)
-    speed = earlier.status["images_per_second"] if earlier else typical
+    if device != "auto":
+        alike = alike.filter(status__device=device)
+    earlier = alike.first()
+    speed = earlier.status["images_per_second"] if earlier else _typical_speed(recipe)
     minutes = recipe.epochs * len(planned.images["train"]) / speed / 60
-    return min(minutes, recipe.minutes or minutes), earlier is not None
+    if recipe.minutes:
+        minutes = min(minutes, recipe.minutes)
+    return TimeEstimate(minutes, measured=earlier is not None)
+
+
+def _typical_speed(recipe: Recipe) -> float:
+    """Guess the images a second of a CPU with as many cores as this one."""
+    fixed, by_width = _COST[recipe.architecture]
+    speed_up: float = (os.cpu_count() or 1) ** 0.8
+    return speed_up / (fixed + by_width * recipe.width**2)
 
 
 @transaction.atomic
 def launch(
     user: User, dataset: Dataset, recipe: str, name: str = "", device: str = "auto", **more: Any
 ) -> Run:
+    """Queue a new run. `more` holds the other arguments of `plan`."""
     user.require(Role.TRAINER)
     planned = plan(dataset, recipe, **more)
     run = Run.objects.create(
@@ -104,6 +129,7 @@ def launch(
 
 @transaction.atomic
 def resume(user: User, run: Run) -> None:
+    """Queue a stopped run again. It goes on from its last checkpoint."""
     user.require(Role.TRAINER)
     if not Run.objects.select_for_update().get(pk=run.pk).can_resume:
         raise ValidationError("Only a cancelled or failed run can be resumed.")
@@ -112,7 +138,7 @@ def resume(user: User, run: Run) -> None:
 
 
 def delete(user: User, run: Run) -> None:
-    """Its model stays."""
+    """Delete a run whose job has ended. Its model stays."""
     user.require(Role.TRAINER)
     if run.job.is_open:
         raise ValidationError("Cancel the run first.")

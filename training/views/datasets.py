@@ -1,43 +1,42 @@
-from typing import Any
+"""The pages of data sets."""
 
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from accounts.access import actor
-from dfi import disguises
 from dfi_web.common.pages import back, confirm_page, form_page
 from dfi_web.common.paging import page
-from identification import editor
 from training import forms, responses
-from training.engine.data import scenes
 from training.filters import ImageFilter
 from training.models import Dataset, DatasetImage, LabelStatus, Split
-from training.services import datasets
+from training.services import annotating, datasets
 
-_SUGGESTIONS = {"disguises": ("none", *disguises.ALL), "backgrounds": scenes.BACKGROUNDS}
+_IMAGES_A_PAGE = 36
+_SKIPPED_SHOWN = 5  # a longer list of skipped files starts folded
 
 
-def _counted() -> Any:
-    counts = {split: Count("images", filter=Q(images__split=split)) for split in Split.values}
-    unconfirmed = Count(
-        "images", filter=Q(images__labels__in=[LabelStatus.NONE, LabelStatus.MODEL])
+def _counted() -> QuerySet[Dataset]:
+    """Select the data sets with their counts: all images, unconfirmed ones, and each split's."""
+    by_split = {split: Count("images", filter=Q(images__split=split)) for split in Split.values}
+    is_unconfirmed = Q(images__labels__in=[LabelStatus.NONE, LabelStatus.MODEL])
+    counted = Dataset.objects.annotate(
+        size=Count("images"), unconfirmed=Count("images", filter=is_unconfirmed), **by_split
     )
-    return Dataset.objects.annotate(
-        size=Count("images"), unconfirmed=unconfirmed, **counts
-    ).order_by("-pk")
+    return counted.order_by("-pk")
 
 
 def index(request: HttpRequest) -> HttpResponse:
+    """List the data sets with their sizes."""
     rows = _counted().select_related("job").defer("skipped")
     return render(request, "training/datasets.html", {"page": page(request, rows)})
 
 
 def new(request: HttpRequest) -> HttpResponse:
+    """Import a data set from an uploaded zip."""
     return form_page(
         request,
         forms.DatasetImportForm,
@@ -48,6 +47,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 def from_gallery(request: HttpRequest) -> HttpResponse:
+    """Make a data set from enrolled photos."""
     return form_page(
         request,
         forms.FromGalleryForm,
@@ -62,39 +62,34 @@ def from_gallery(request: HttpRequest) -> HttpResponse:
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show a data set's counts, and its images as the filters select them."""
     dataset = get_object_or_404(_counted(), pk=pk)
     found = ImageFilter(request.GET, dataset.images.defer("landmarks"))
     context = {
         "dataset": dataset,
         "filter": found,
-        "page": page(request, found.qs, 36),
-        **_SUGGESTIONS,
+        "page": page(request, found.qs, _IMAGES_A_PAGE),
+        "few_skipped": len(dataset.skipped) <= _SKIPPED_SHOWN,
+        "tags": forms.TagForm(auto_id="tag_%s", label_suffix=""),
     }
-    return render(
-        request,
-        "training/dataset.html",
-        context | {"tags": forms.TagForm(auto_id="tag_%s", label_suffix="")},
-    )
+    return render(request, "training/dataset.html", context)
 
 
 @require_POST
 def tag_all(request: HttpRequest, pk: int) -> HttpResponse:
-    images, form = (
-        ImageFilter(request.GET, DatasetImage.objects.filter(dataset=pk)).qs,
-        forms.TagForm(request.POST),
-    )
+    """Tag every image that the filters select."""
+    images = ImageFilter(request.GET, DatasetImage.objects.filter(dataset=pk)).qs
+    form = forms.TagForm(request.POST)
     if form.is_valid():
         count = images.count()
-        datasets.tag(
-            actor(request),
-            images,
-            **{name: value for name, value in form.cleaned_data.items() if value},
-        )
+        filled_in = {name: value for name, value in form.cleaned_data.items() if value}
+        annotating.tag(actor(request), images, **filled_in)
         messages.success(request, f"Tagged {count:,} images.")
     return back(request)
 
 
 def split(request: HttpRequest, pk: int) -> HttpResponse:
+    """Split a data set anew from a form."""
     dataset = get_object_or_404(Dataset, pk=pk)
 
     def act(**fields: int) -> Dataset:
@@ -117,6 +112,7 @@ def split(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def build(request: HttpRequest, pk: int) -> HttpResponse:
+    """Build the paper's two disguised sets from a form, and go to the first."""
     dataset = get_object_or_404(Dataset, pk=pk)
     return form_page(
         request,
@@ -132,10 +128,12 @@ def build(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def export(request: HttpRequest, pk: int) -> HttpResponseBase:
+    """Send a data set as a zip with COCO keypoints."""
     return responses.coco(actor(request), get_object_or_404(Dataset, pk=pk))
 
 
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    """Ask, then delete a data set."""
     dataset = get_object_or_404(Dataset, pk=pk)
     return confirm_page(
         request,
@@ -149,50 +147,8 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def annotate(request: HttpRequest, pk: int) -> HttpResponse:
+    """Open the annotation tool on the least confident image that is not yet confirmed."""
     dataset = get_object_or_404(Dataset, pk=pk)
-    images = datasets.to_annotate(dataset)
-    return redirect(
-        images.exclude(labels=LabelStatus.CONFIRMED).first() or images.first() or dataset
-    )
-
-
-def image(request: HttpRequest, pk: int) -> HttpResponse:
-    row = get_object_or_404(DatasetImage, pk=pk)
-    order = datasets.to_annotate(row.dataset)
-    earlier = Q(uncertainty__gt=row.uncertainty) | Q(uncertainty=row.uncertainty, pk__lt=pk)
-    context = {
-        "image": row,
-        "state": editor.state(row, row.width, row.height, reverse("api:image-points", args=[pk])),
-        "previous": order.filter(earlier).last(),
-        "next": order.exclude(earlier).exclude(pk=pk).first(),
-        "place": order.filter(earlier).count() + 1,
-        "total": order.count(),
-        "tags": forms.TagForm(instance=row, label_suffix=""),
-    }
-    return render(request, "training/annotate.html", context | _SUGGESTIONS)
-
-
-@require_POST
-def tag(request: HttpRequest, pk: int) -> HttpResponse:
-    form = forms.TagForm(request.POST)
-    if not form.is_valid():
-        return HttpResponse(status=400)
-    datasets.tag(actor(request), DatasetImage.objects.filter(pk=pk), **form.cleaned_data)
-    return HttpResponse(status=204)
-
-
-def delete_image(request: HttpRequest, pk: int) -> HttpResponse:
-    row = get_object_or_404(DatasetImage, pk=pk)
-    return confirm_page(
-        request,
-        lambda: datasets.delete(actor(request), row),
-        then=row.dataset,
-        title="Remove this image?",
-        picture=row.image_url,
-        button="Remove",
-        cancel=row.get_absolute_url(),
-    )
-
-
-def image_file(request: HttpRequest, pk: int) -> HttpResponseBase:
-    return responses.image(get_object_or_404(DatasetImage, pk=pk))
+    images = annotating.queue(dataset)
+    unconfirmed = images.exclude(labels=LabelStatus.CONFIRMED)
+    return redirect(unconfirmed.first() or images.first() or dataset)

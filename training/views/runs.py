@@ -1,7 +1,10 @@
+"""The pages of training runs."""
+
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
 from accounts.access import actor
@@ -11,17 +14,19 @@ from dfi_web.common.paging import page
 from identification import serving
 from training import forms, responses
 from training.models import Dataset, Preview, Run
-from training.services import results, runs
+from training.services import reports, runs
 
 
 def index(request: HttpRequest) -> HttpResponse:
+    """List the runs, with the curves of those that are ticked."""
     rows = Run.objects.select_related("job", "dataset").defer("images", "log")
     compared = chosen(request, Run.objects.all())
-    context = {"page": page(request, rows), "compared": compared, "curves": results.CURVES}
+    context = {"page": page(request, rows), "compared": compared, "curves": reports.CURVES}
     return render(request, "training/runs.html", context)
 
 
 def new(request: HttpRequest) -> HttpResponse:
+    """Launch a run from a form."""
     if not Dataset.objects.exists():
         return redirect("datasets")
     return form_page(
@@ -34,7 +39,9 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 def estimate(request: HttpRequest) -> HttpResponse:
-    form, context = forms.RunForm(request.GET), {}
+    """Render the time that the form's run would take, or why it cannot start."""
+    form = forms.RunForm(request.GET)
+    context = {}
     try:
         if form.is_valid():
             planned = runs.plan(**form.cleaned_data)
@@ -46,11 +53,13 @@ def estimate(request: HttpRequest) -> HttpResponse:
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show a run, or with `?seen=` the part of its page that has changed."""
     run = get_object_or_404(Run, pk=pk)
     context = {
         "run": run,
-        "curves": results.CURVES,
-        "latest": run.history[-1] if run.history else {},
+        "curves": reports.CURVES,
+        # The length of the history gives the pictures a new address at each checkpoint.
+        "query": urlencode({"id": run.pk, "points": len(run.history)}),
     }
     if "seen" not in request.GET:
         return render(request, "training/run.html", context)
@@ -64,12 +73,14 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
+    """Queue a stopped run again."""
     run = get_object_or_404(Run, pk=pk)
     runs.resume(actor(request), run)
     return redirect(run)
 
 
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    """Ask, then delete a run."""
     run = get_object_or_404(Run, pk=pk)
     return confirm_page(
         request,
@@ -83,10 +94,13 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def chart(request: HttpRequest, curve: str) -> HttpResponse:
-    return responses.chart(results.curve_chart(chosen(request, Run.objects.all()), curve))
+    """Send one curve of the runs that `?id=` names."""
+    rows = chosen(request, Run.objects.all())
+    return responses.chart(reports.curve_chart(rows, curve))
 
 
 def preview(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
-    """By its place, since a newer one may have replaced the one that the page was drawn with."""
+    """Send a preview by its place, since a newer one may have replaced the page's own."""
     rows = Preview.objects.filter(run=pk)
-    return storage.respond(get_object_or_404(rows[number : number + 1]).file)
+    shown = get_object_or_404(rows[number : number + 1])
+    return storage.respond(shown.file)

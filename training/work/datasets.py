@@ -20,6 +20,7 @@ from identification.work.importing import source_folder
 from training.engine.data import scenes
 from training.engine.data.formats import folder
 from training.engine.data.formats.labels import Label
+from training.engine.data.samples import Sample
 from training.models import Dataset, DatasetImage, LabelStatus, Split
 from training.services import datasets
 
@@ -33,6 +34,7 @@ _SPLITS = {
 
 
 def _store(claim: Claim, rows: Iterable[DatasetImage]) -> None:
+    """Store rows in batches, each of which survives the job's death."""
     rows = iter(rows)
     while batch := list(itertools.islice(rows, _AT_ONCE)):
         with claim.writing():
@@ -40,26 +42,21 @@ def _store(claim: Claim, rows: Iterable[DatasetImage]) -> None:
 
 
 def import_folder(claim: Claim, dataset: Dataset, path: str, folders_are_people: bool) -> None:
+    """Fill a data set from a folder or the job's zip. The model labels photos without points."""
     with source_folder(claim, path) as source:
         contents = folder.scan(source)
-        stored = Counter(dataset.images.values_list("name", flat=True))
-        todo = []
-        for photo, label in contents.faces:
+        for _, label in contents.faces:
             label.file = label.file.encode(errors="replace").decode()[:500]
             if folders_are_people and not label.person:
                 label.person = PurePosixPath(label.file).parent.name
-            stored[label.file] -= 1
-            if stored[label.file] < 0:
-                todo.append((photo, label))
-        pipeline = (
-            pipelines.in_service() if any(label.points is None for _, label in todo) else None
-        )
+        faces = _not_yet_stored(dataset, contents.faces)
+        needs_model = any(label.points is None for _, label in faces)
+        pipeline = pipelines.in_service() if needs_model else None
 
         def rows() -> Iterable[DatasetImage]:
-            for done, ((_, label), row) in enumerate(
-                parallel.each(lambda face: _image(dataset, *face, pipeline), todo)
-            ):
-                claim.report(done / len(todo), f"Image {done + 1:,} of {len(todo):,}")
+            made = parallel.each(lambda face: _image(dataset, *face, pipeline), faces)
+            for done, ((_, label), row) in enumerate(made):
+                claim.report(done / len(faces), f"Image {done + 1:,} of {len(faces):,}")
                 if isinstance(row, ImageError):
                     contents.skipped.append((label.file, str(row)))
                 else:
@@ -73,7 +70,20 @@ def import_folder(claim: Claim, dataset: Dataset, path: str, folders_are_people:
         raise ValidationError("No photos were found.")
 
 
+def _not_yet_stored(dataset: Dataset, faces: list[tuple[Path, Label]]) -> list[tuple[Path, Label]]:
+    """Leave out the faces that an earlier attempt stored. A photo may have several."""
+    stored = Counter(dataset.images.values_list("name", flat=True))
+    remaining = []
+    for photo, label in faces:
+        if stored[label.file]:
+            stored[label.file] -= 1
+        else:
+            remaining.append((photo, label))
+    return remaining
+
+
 def _image(dataset: Dataset, path: Path, label: Label, pipeline: Pipeline | None) -> DatasetImage:
+    """Read one face's photo into a row that is not yet saved."""
     data, pixels = folder.load(path, label)
     row = DatasetImage(
         dataset=dataset,
@@ -89,34 +99,35 @@ def _image(dataset: Dataset, path: Path, label: Label, pipeline: Pipeline | None
     )
     row.file = ContentFile(images.without_metadata(data, pixels, png=row.is_png), "image")
     if label.points is not None:
-        row.points, row.hidden = keypoint_fields(label.points, label.hidden).values()
+        row.set_keypoints(label.points, label.hidden)
     elif pipeline and (faces := pipeline.faces(pixels)):
-        row.points, row.hidden = keypoint_fields(faces[0].points, faces[0].hidden).values()
-        row.labels, row.uncertainty = LabelStatus.MODEL, faces[0].uncertainty
+        row.set_keypoints(faces[0].points, faces[0].hidden)
+        row.labels = LabelStatus.MODEL
+        row.uncertainty = faces[0].uncertainty
     else:
-        row.labels, row.uncertainty = LabelStatus.NONE, 1
-    row.split = _SPLITS.get(label.split.lower(), "")
-    if row.split == Split.TEST and row.labels != LabelStatus.CONFIRMED:
-        row.split = ""
+        row.labels = LabelStatus.NONE
+        row.uncertainty = 1
+    row.move_to(_SPLITS.get(label.split.lower(), ""))
     return row
 
 
 def _complete_splits(dataset: Dataset) -> None:
-    """Splits that came with the files are kept, and a person's other images follow them."""
+    """Give every image a split. Those from the files are kept, and a person's others follow."""
     given = dataset.images.exclude(split="")
     for split in Split.values:
-        followers = DatasetImage.objects.filter(
-            dataset=dataset, split="", group__in=given.filter(split=split).values("group")
-        )
-        (followers.confirmed() if split == Split.TEST else followers).update(split=split)
-    datasets.assign_splits(
-        dataset.images.exclude(group__in=given.values("group")), datasets.DEFAULT_SHARES, 0
-    )
+        people = given.filter(split=split).values("group")
+        followers = DatasetImage.objects.filter(dataset=dataset, split="", group__in=people)
+        if split == Split.TEST:
+            followers = followers.confirmed()
+        followers.update(split=split)
+    others = dataset.images.exclude(group__in=given.values("group"))
+    datasets.assign_splits(others, datasets.DEFAULT_SHARES, seed=0)
 
 
 def build(
     claim: Claim, dataset: Dataset, source: int, background: str, size: int, seed: int
 ) -> None:
+    """Fill a data set with another's faces in synthetic disguises, on one kind of background."""
     originals = DatasetImage.objects.filter(dataset=source).permitted().labelled().in_bulk()
     # A scene keeps its source's name, so that name is made the row's key.
     sources = {
@@ -132,23 +143,30 @@ def build(
     def rows() -> Iterable[DatasetImage]:
         for number, (split, scene) in enumerate(scenes.build(sources, background, size, seed)):
             claim.report(number / size, f"Image {number + 1:,} of {size:,}")
-            original = originals[int(scene.name)]
             if number >= stored:
-                yield DatasetImage(
-                    dataset=dataset,
-                    name=f"{number + 1:05}.jpg",
-                    file=ContentFile(images.to_jpeg(scene.read()), "image"),
-                    width=scenes.SIDE,
-                    height=scenes.SIDE,
-                    split=split,
-                    disguise=scene.disguise,
-                    background=background,
-                    landmarks=[] if scene.landmarks is None else scene.landmarks.tolist(),
-                    **{
-                        field: getattr(original, field)
-                        for field in ("photo", "person", "group", "labels")
-                    },
-                    **keypoint_fields(scene.points, scene.hidden),
-                )
+                original = originals[int(scene.name)]
+                yield _scene_image(dataset, f"{number + 1:05}.jpg", split, scene, original)
 
     _store(claim, rows())
+
+
+def _scene_image(
+    dataset: Dataset, name: str, split: str, scene: Sample, original: DatasetImage
+) -> DatasetImage:
+    """Make a scene's row. It keeps its original's photo, so that it is erased with the subject."""
+    return DatasetImage(
+        dataset=dataset,
+        name=name,
+        file=ContentFile(images.to_jpeg(scene.read()), "image"),
+        width=scenes.SIDE,
+        height=scenes.SIDE,
+        split=split,
+        disguise=scene.disguise,
+        background=scene.background,
+        landmarks=[] if scene.landmarks is None else scene.landmarks.tolist(),
+        photo=original.photo,
+        person=original.person,
+        group=original.group,
+        labels=original.labels,
+        **keypoint_fields(scene.points, scene.hidden),
+    )

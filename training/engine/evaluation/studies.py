@@ -26,6 +26,11 @@ from training.engine.data import labelling, scenes
 from training.engine.evaluation.outcomes import ProbeOutcome, errors, summarise, threshold_for
 from training.engine.evaluation.summaries import (
     ALL_DISGUISES,
+    APPEARANCE,
+    FEWEST_PEOPLE,
+    METHODS,
+    STAR_NET,
+    STAR_NET_WITH_ROLL,
     ProbeGroup,
     StudySummary,
     ThresholdOffer,
@@ -33,9 +38,7 @@ from training.engine.evaluation.summaries import (
 )
 from training.engine.train.recipes import TrainingError
 
-METHODS = APPEARANCE, STAR_NET, STAR_NET_WITH_ROLL = "appearance", "star-net", "star-net with roll"
 TARGETS = (0.002, 0.005, 0.01, 0.05)  # false-match rates for which a threshold is offered
-FEWEST_PEOPLE = 5
 _CURVE = (0, 0.001, *TARGETS, 0.02, 0.1, 0.15, 0.2)
 _ENROLLING = 0.2  # the share of the progress bar
 

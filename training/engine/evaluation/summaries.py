@@ -7,6 +7,8 @@ names of the fields and the shapes that `to_dict` gives must stay as they are.
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
+METHODS = APPEARANCE, STAR_NET, STAR_NET_WITH_ROLL = "appearance", "star-net", "star-net with roll"
+FEWEST_PEOPLE = 5  # of a study, for the five-way test
 ALL_DISGUISES = "all ten"  # the group of the paper's synthetic disguises taken together
 
 

@@ -26,6 +26,18 @@ class HistoryRow:
         return "  ".join(parts)
 
 
+@dataclass(frozen=True)
+class RunStatus:
+    """A run's position and speed, from which the time of later runs is estimated."""
+
+    epoch: float
+    images_per_second: float
+    seconds_left: float
+    device: str
+    architecture: str
+    width: float
+
+
 @dataclass
 class TrainingState:
     """The position of a run, which its checkpoint holds beside the weights."""

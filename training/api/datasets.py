@@ -1,0 +1,109 @@
+"""The API of data sets and their images."""
+
+from typing import Any
+
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.access import actor
+from dfi_web.common.api import file_schema, job_schema, valid
+from dfi_web.jobs import services as jobs
+from identification import editor
+from training import responses
+from training.api import serializers
+from training.api.base import TrainerViewSet
+from training.filters import ImageFilter
+from training.models import Dataset, DatasetImage
+from training.services import annotating, datasets
+
+
+class DatasetViewSet(TrainerViewSet):
+    """Data sets to train and measure on."""
+
+    queryset = Dataset.objects.select_related("job")
+    serializer_class = serializers.DatasetSerializer
+
+    @job_schema(serializers.DatasetImportSerializer, serializers.DatasetSerializer)
+    @action(["post"], detail=False, url_path="import", parser_classes=[MultiPartParser])
+    def import_zip(self, request: Request) -> Response:
+        """Import a zip of photos, with or without annotations."""
+        fields = valid(serializers.DatasetImportSerializer, request)
+        wait = fields.pop("wait")
+        dataset = datasets.import_from(actor(request), fields.pop("archive"), **fields)
+        unfinished = dataset.job and jobs.wait(dataset.job, wait).is_open
+        return self.show(dataset, 202 if unfinished else 200)
+
+    @extend_schema(request=serializers.FromGallerySerializer)
+    @action(["post"], detail=False, url_path="from-gallery")
+    def from_gallery(self, request: Request) -> Response:
+        """Make a data set of the photos of the subjects whose consent covers training."""
+        fields = valid(serializers.FromGallerySerializer, request)
+        return self.show(datasets.from_gallery(actor(request), **fields))
+
+    @extend_schema(request=serializers.SplitSerializer)
+    @action(["post"], detail=True)
+    def split(self, request: Request, pk: str) -> Response:
+        """Split the data set anew into train, validation and test."""
+        dataset = self.get_object()
+        datasets.resplit(actor(request), dataset, **valid(serializers.SplitSerializer, request))
+        return self.show(dataset)
+
+    @extend_schema(
+        request=serializers.BuildSerializer,
+        responses={202: serializers.DatasetSerializer(many=True)},
+    )
+    @action(["post"], detail=True, pagination_class=None)
+    def disguise(self, request: Request, pk: str) -> Response:
+        """Build the paper's simple and complex sets from this one."""
+        source = self.get_object()
+        fields = valid(serializers.BuildSerializer, request)
+        made = datasets.build_disguised(actor(request), source, **fields)
+        return Response(self.get_serializer(made, many=True).data, 202)
+
+    @file_schema("application/zip")
+    @action(detail=True)
+    def export(self, request: Request, pk: str) -> HttpResponseBase:
+        """Download the photos with COCO keypoints."""
+        return responses.coco(actor(request), self.get_object())
+
+    def perform_destroy(self, instance: Dataset) -> None:
+        """Delete the data set and its images."""
+        datasets.delete(actor(self.request), instance)
+
+
+class ImageViewSet(mixins.UpdateModelMixin, TrainerViewSet):
+    """The images of data sets. Their tags and points can be changed."""
+
+    queryset = DatasetImage.objects.all()
+    serializer_class = serializers.ImageSerializer
+    filterset_class = ImageFilter
+
+    def perform_update(self, serializer: Any) -> None:
+        """Set the image's tags."""
+        image = DatasetImage.objects.filter(pk=serializer.instance.pk)
+        annotating.tag(actor(self.request), image, **serializer.validated_data)
+        serializer.instance.refresh_from_db()
+
+    def perform_destroy(self, instance: DatasetImage) -> None:
+        """Remove the image from its data set."""
+        datasets.delete(actor(self.request), instance)
+
+    @extend_schema(request=editor.PointsSerializer)
+    @action(["post"], detail=True)
+    def points(self, request: Request, pk: str) -> Response:
+        """Save the keypoints, which confirms them."""
+        image = self.get_object()
+        points, hidden = editor.submitted(request.data)
+        annotating.save_points(actor(request), image, points, hidden)
+        return self.show(image)
+
+    @file_schema("image/*")
+    @action(detail=True)
+    def file(self, request: Request, pk: str) -> HttpResponseBase:
+        """Download the photo."""
+        return responses.image(self.get_object())

@@ -1,0 +1,37 @@
+"""Pieces that several training pages share."""
+
+from collections.abc import Sequence
+
+from django import template
+from django.http import HttpRequest
+from django.urls import reverse
+
+from dfi import disguises
+from dfi_web.navigation import Link
+from training.engine.data import scenes
+
+register = template.Library()
+
+_TABS = {
+    "datasets": "Data sets",
+    "runs": "Runs",
+    "evaluations": "Evaluations",
+    "studies": "Studies",
+    "models": "Models",
+}
+
+
+@register.simple_tag
+def training_tabs(request: HttpRequest) -> list[Link]:
+    """List the tabs of the training pages, and mark the one that holds this page."""
+    urls = {name: reverse(name) for name in _TABS}
+    # The data sets' address begins all the others, so the longest that fits is the page's own.
+    fitting = [url for url in urls.values() if request.path.startswith(url)]
+    current = max(fitting, key=len, default=None)
+    return [Link(label, urls[name], urls[name] == current) for name, label in _TABS.items()]
+
+
+@register.inclusion_tag("training/suggestions.html")
+def tag_suggestions() -> dict[str, Sequence[str]]:
+    """Render the lists that the disguise and background fields suggest from."""
+    return {"disguises": ("none", *disguises.ALL), "backgrounds": scenes.BACKGROUNDS}
