@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dfi import disguises
+from dfi.errors import CalibrationError
 from dfi.keypoints.occlusion import VIEWS
 from dfi.matching import calibration, fitting
 from dfi.matching.calibration import unit
@@ -99,7 +100,7 @@ def test_a_fitted_threshold_holds_on_other_strangers():
 
 @pytest.mark.shared
 def test_too_few_people_cannot_calibrate(pipeline):
-    with pytest.raises(TrainingError, match="300 people"):
+    with pytest.raises(CalibrationError, match="300 people"):
         fitting.fit(pipeline, [Portrait("a", photos.astronaut, "a")])
 
 

@@ -229,6 +229,7 @@ def test_a_disguise_varies_and_flags_what_it_covers(samples, disguise):
     assert len({pixels.tobytes() for pixels, _ in worn}) == 6
     x, y = sample.points.round().astype(int).T
     for pixels, hidden in worn:
+        assert (pixels != sample.read()).any()
         assert not (hidden & (pixels[y, x] == sample.read()[y, x]).all(axis=1)).any()
         if "cap" not in disguise:  # a low peak may hide the eyes too
             assert hidden[[5, 8]].all() == ("sunglasses" in disguise)

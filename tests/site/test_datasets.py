@@ -38,6 +38,11 @@ def test_bare_photos_are_model_labelled_least_confident_first_and_never_tested_o
         dataset.images.update(split="test")
 
 
+def test_the_api_calls_a_labels_uncertainty_doubt(imported, client):
+    image = imported({"a.jpg": photos.nobody()}).images.get()
+    assert client.get(f"/api/v1/images/{image.pk}/").json()["doubt"] == 1
+
+
 def test_saving_points_confirms_them_and_keeps_hidden_and_absent(imported, client):
     image = imported({"a.jpg": photos.astronaut()}).images.get()
 
@@ -87,19 +92,20 @@ def test_a_person_stays_in_one_split_also_when_named_later(dataset, admin):
     }
     tested, trained = (dataset.images.filter(split=split).first() for split in ("test", "train"))
     annotating.tag(admin, DatasetImage.objects.filter(pk=trained.pk), person=tested.person)
+    splits = dataset.images.filter(person=tested.person).values_list("split", flat=True)
+    assert list(splits.all()) == ["test", "test"]
     for seed in range(3):
-        assert (
-            len(set(dataset.images.filter(person=tested.person).values_list("split", flat=True)))
-            == 1
-        )
         datasets.resplit(admin, dataset, 30, 30, seed)
+        first, second = splits.all()
+        assert first == second
 
 
 def test_the_builder_keeps_each_source_in_its_own_split(dataset, client):
     client.post(f"/training/datasets/{dataset.pk}/disguise/", {"size": 20, "seed": 0})
     work()
     splits = dict(dataset.images.values_list("person", "split"))
-    for built, background in zip(Dataset.objects.all(), ("complex", "simple"), strict=False):
+    newest_first = Dataset.objects.exclude(pk=dataset.pk)
+    for built, background in zip(newest_first, ("complex", "simple"), strict=True):
         rows = list(built.images.all())
         assert Counter(row.split for row in rows) == {"train": 10, "validation": 5, "test": 5}
         assert all(row.split == splits[row.person] and row.background == background for row in rows)

@@ -1,0 +1,1 @@
+"""The training app's part of the `dfi` command."""

@@ -1,3 +1,5 @@
+"""The engine's commands as commands of `dfi`."""
+
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -8,17 +10,21 @@ from training.engine.cli import COMMANDS
 
 
 def engine_command(name: str) -> type[BaseCommand]:
-    """One of the engine's commands as one of `dfi`'s. They work on files and need no database."""
+    """Wrap one of the engine's commands for Django. They work on files and need no database."""
     command = COMMANDS[name]
 
-    class Command(BaseCommand):
+    class EngineAdapter(BaseCommand):
+        """Runs the engine's command with the site's settings."""
+
         help = command.help
         requires_system_checks = []
 
         def add_arguments(self, parser: ArgumentParser) -> None:
+            """Declare the engine command's arguments."""
             command.add_arguments(parser)
 
         def handle(self, *args: Any, **options: Any) -> None:
+            """Add the site's device and models to the options, and run."""
             options |= {
                 "device": options["device"] or settings.DEVICE,
                 "model_dir": settings.MODEL_DIR,
@@ -26,4 +32,4 @@ def engine_command(name: str) -> type[BaseCommand]:
             }
             command(Namespace(**options))
 
-    return Command
+    return EngineAdapter

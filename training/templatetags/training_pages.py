@@ -1,13 +1,13 @@
 """Pieces that several training pages share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from django import template
 from django.http import HttpRequest
 from django.urls import reverse
 
 from dfi import disguises
-from dfi_web.navigation import Link
 from training.engine.data import scenes
 
 register = template.Library()
@@ -21,14 +21,23 @@ _TABS = {
 }
 
 
+@dataclass(frozen=True)
+class Tab:
+    """A link to one part of the training pages."""
+
+    label: str
+    url: str
+    is_current: bool
+
+
 @register.simple_tag
-def training_tabs(request: HttpRequest) -> list[Link]:
+def training_tabs(request: HttpRequest) -> list[Tab]:
     """List the tabs of the training pages, and mark the one that holds this page."""
     urls = {name: reverse(name) for name in _TABS}
     # The data sets' address begins all the others, so the longest that fits is the page's own.
     fitting = [url for url in urls.values() if request.path.startswith(url)]
     current = max(fitting, key=len, default=None)
-    return [Link(label, urls[name], urls[name] == current) for name, label in _TABS.items()]
+    return [Tab(label, urls[name], urls[name] == current) for name, label in _TABS.items()]
 
 
 @register.inclusion_tag("training/suggestions.html")

@@ -39,6 +39,7 @@ class _PassingObject:
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "_PassingObject":
+        """Draw an object that crosses near the frame's middle."""
         heading = rng.uniform(0, 2 * np.pi)
         direction = np.array([np.cos(heading), np.sin(heading)])
         velocity = direction * rng.uniform(0.08, 0.2) * SIDE
@@ -47,6 +48,7 @@ class _PassingObject:
         return cls(heading, velocity, centre, radii)
 
     def mask(self, time: int) -> Array:
+        """Flag the pixels that it covers."""
         mask = np.zeros((SIDE, SIDE), np.uint8)
         centre = self.centre + self.velocity * time
         degrees = 57 * self.heading
@@ -54,6 +56,7 @@ class _PassingObject:
         return mask > 0
 
     def drawn_over(self, frame: Array, texture: Array, time: int) -> Array:
+        """Paint it onto a frame, with a texture that moves along with it."""
         x, y = (self.velocity * time).astype(int)
         carried = np.roll(texture, (y, x), axis=(0, 1))
         return np.where(self.mask(time)[..., None], carried, frame)

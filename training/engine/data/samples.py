@@ -10,6 +10,8 @@ from dfi.keypoints.points import Array
 
 @dataclass(frozen=True)
 class Sample:
+    """An annotated face, whose photo is decoded when it is needed."""
+
     name: str
     read: Callable[[], Array]  # the upright RGB photo
     points: Array  # (14, 2), NaN where absent
@@ -21,11 +23,12 @@ class Sample:
 
     @property
     def jaw(self) -> Array | None:
+        """The 17 landmarks of the jaw line, where the source has them."""
         return None if self.landmarks is None else self.landmarks[:17]
 
 
 def split(groups: Sequence[str], shares: Mapping[str, float], seed: int) -> list[str]:
-    """A split's name for each item. Items of one group get the same; sizes follow `shares`."""
+    """Name a split for each item. Items of one group get the same; sizes follow `shares`."""
     members = defaultdict(list)
     for index, group in enumerate(groups):
         members[group].append(index)
@@ -45,6 +48,7 @@ def split(groups: Sequence[str], shares: Mapping[str, float], seed: int) -> list
 def divided(
     samples: Sequence[Sample], shares: Mapping[str, float], seed: int
 ) -> dict[str, list[Sample]]:
+    """Divide samples into named splits, keeping each group whole."""
     parts: dict[str, list[Sample]] = {name: [] for name in shares}
     for sample, name in zip(samples, split([s.group for s in samples], shares, seed), strict=True):
         parts[name].append(sample)

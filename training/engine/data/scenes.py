@@ -20,14 +20,14 @@ from training.engine.train.recipes import TrainingError
 BACKGROUNDS = ("simple", "complex")
 SHARES = {"train": 0.5, "validation": 0.25, "test": 0.25}
 SIDE = 320
-_FRAMES = 1.6
+_MARGIN = 1.6  # a scene's side over that of the face's crop
 
 
 def compose(source: Sample, disguise: str, background: str, rng: np.random.Generator) -> Sample:
-    """The face, disguised and relit. `simple` is a flat colour; `complex` is the photo's own."""
-    frame = CropBox.around(source.points)
-    dx, dy = rng.uniform(-0.06, 0.06, 2) * frame.side
-    matrix = CropBox(frame.x + dx, frame.y + dy, frame.side * _FRAMES).matrix(SIDE)
+    """Disguise and relight a face, on a flat colour (`simple`) or as it stands (`complex`)."""
+    crop = CropBox.around(source.points)
+    dx, dy = rng.uniform(-0.06, 0.06, 2) * crop.side
+    matrix = CropBox(crop.x + dx, crop.y + dy, crop.side * _MARGIN).matrix(SIDE)
     landmarks = None if source.landmarks is None else crops.transform(matrix, source.landmarks)
     made = replace(source, points=crops.transform(matrix, source.points), landmarks=landmarks)
     pixels = crops.warp(source.read(), matrix, SIDE)
@@ -45,7 +45,7 @@ def compose(source: Sample, disguise: str, background: str, rng: np.random.Gener
 
 
 def _on_flat_colour(pixels: Array, face: Sample, rng: np.random.Generator) -> Array:
-    """Keeps a head-and-shoulders shape placed by the keypoints; it is no true segmentation."""
+    """Paint over all but a head-and-shoulders shape, which the keypoints place only roughly."""
     canvas = Canvas(pixels, face.points, rng, face.jaw)
     around = np.linspace(0, 2 * np.pi, 16, endpoint=False)
     skull = [
@@ -74,7 +74,7 @@ def _on_flat_colour(pixels: Array, face: Sample, rng: np.random.Generator) -> Ar
 def plan(
     sources: Mapping[str, Sequence[Sample]], size: int, seed: int
 ) -> Iterator[tuple[str, Sample, str]]:
-    """Each image's split, source and disguise. A source serves its own split only."""
+    """Yield each image's split, source and disguise. A source serves its own split only."""
     rng = np.random.default_rng(seed)
     for split, share in SHARES.items():
         if not (pool := sources.get(split)):
@@ -89,6 +89,6 @@ def plan(
 def build(
     sources: Mapping[str, Sequence[Sample]], background: str, size: int = 2000, seed: int = 0
 ) -> Iterator[tuple[str, Sample]]:
-    """With one seed, the two backgrounds' sets hold the same faces in the same splits."""
+    """Yield each scene with its split. With one seed, both backgrounds hold the same faces."""
     for number, (split, source, disguise) in enumerate(plan(sources, size, seed)):
         yield split, compose(source, disguise, background, np.random.default_rng([seed, number]))

@@ -7,7 +7,7 @@ from dfi.keypoints.points import Array
 
 
 def errors(found: Array, truth: Array) -> Array:
-    """Distances (N, 14) in pixels of a face whose outer eye corners are 100 apart.
+    """Return the (N, 14) distances in pixels of a face whose outer eye corners are 100 apart.
 
     That is also percent of the eye span, so their mean is the NME. NaN marks an absent point.
     """
@@ -16,11 +16,12 @@ def errors(found: Array, truth: Array) -> Array:
 
 
 def nme(distances: Array) -> float | None:
+    """Return the normalised mean error of the points that were both labelled and found."""
     known = distances[np.isfinite(distances)]
     return float(known.mean()) if known.size else None
 
 
 def accuracy(distances: Array, d: float) -> float | None:
-    """The percentage of labelled points found within d. An infinite distance is a missed face."""
+    """Return the percentage of labelled points found within d. A missed face's count as wrong."""
     known = distances[~np.isnan(distances)]
     return float(100 * (known <= d).mean()) if known.size else None

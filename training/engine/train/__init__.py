@@ -1,1 +1,1 @@
-"""Training keypoint networks, and fitting calibrations."""
+"""Training keypoint networks."""

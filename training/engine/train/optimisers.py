@@ -11,7 +11,7 @@ from dfi.runtime import devices
 from training.engine.train.recipes import Recipe
 
 _MUON_OVER_ADAM = 7
-_OUTPUTS = {COUNT, 2 * COUNT, 4 * COUNT, 68}
+_OUTPUTS = {COUNT, 2 * COUNT, 4 * COUNT, 68}  # the channel counts of output layers
 
 
 class Muon(torch.optim.AdamW):
@@ -23,19 +23,26 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        for group in (group for group in self.param_groups if group.get("muon")):
-            for weight in (weight for weight in group["params"] if weight.grad is not None):
-                state = self.state[weight]
-                state.setdefault("step", torch.zeros(()))  # AdamW expects one when it is restored
-                momentum = state.setdefault("momentum", torch.zeros_like(weight)).lerp_(
-                    weight.grad, 0.1
-                )
-                weight -= group["lr"] * _orthogonal(weight.grad.lerp(momentum, 0.9))
-                weight.grad = None  # so that AdamW passes it by
+        """Update the `muon` groups, then leave the others to AdamW."""
+        for group in self.param_groups:
+            if group.get("muon"):
+                for weight in group["params"]:
+                    self._orthogonal_step(weight, group["lr"])
         return super().step(closure)
+
+    def _orthogonal_step(self, weight: Tensor, rate: float) -> None:
+        if weight.grad is None:
+            return
+        state = self.state[weight]
+        state.setdefault("step", torch.zeros(()))  # AdamW expects one when it is restored
+        momentum = state.setdefault("momentum", torch.zeros_like(weight))
+        momentum.lerp_(weight.grad, 0.1)
+        weight -= rate * _orthogonal(weight.grad.lerp(momentum, 0.9))
+        weight.grad = None  # so that AdamW passes it by
 
 
 def _orthogonal(update: Tensor) -> Tensor:
+    """Bring an update's singular values close to one."""
     x = update.flatten(1)
     tall = x.shape[0] > x.shape[1]
     x = (x.T if tall else x) / (x.norm() + 1e-7)
@@ -47,13 +54,15 @@ def _orthogonal(update: Tensor) -> Tensor:
 
 
 def build(network: KeypointNetwork, recipe: Recipe) -> torch.optim.Optimizer:
-    def inner(weight: Tensor) -> bool:
+    """Make the recipe's optimiser, with the network's kernels and other weights in two groups."""
+
+    def is_kernel(weight: Tensor) -> bool:
         if recipe.optimiser == "muon":  # which suits neither output layers nor depthwise kernels
             return weight.ndim > 1 and weight.shape[1] > 1 and len(weight) not in _OUTPUTS
         return weight.ndim > 1
 
-    kernels = {"params": [w for w in network.parameters() if inner(w)], "base": recipe.rate}
-    others = {"params": [w for w in network.parameters() if not inner(w)], "base": recipe.rate}
+    kernels = {"params": [w for w in network.parameters() if is_kernel(w)], "base": recipe.rate}
+    others = {"params": [w for w in network.parameters() if not is_kernel(w)], "base": recipe.rate}
     if recipe.optimiser == "sgd":
         return torch.optim.SGD([kernels, others], recipe.rate, momentum=0.9)
     if recipe.optimiser == "muon":

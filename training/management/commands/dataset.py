@@ -1,3 +1,5 @@
+"""`dfi dataset`: import, list, export or disguise the site's data sets."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -13,9 +15,12 @@ from training.services import datasets
 
 
 class Command(BaseCommand):
+    """Works on the site's data sets, running any job in this process."""
+
     help = "Import, list, export or disguise the site's data sets."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        """Declare the four actions and their arguments."""
         foreground.add_user_argument(parser)
         actions = parser.add_subparsers(dest="action", required=True)
         add = actions.add_parser(
@@ -35,6 +40,7 @@ class Command(BaseCommand):
         build.add_argument("--seed", type=int, default=0)
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
+        """Do the action, then print the data sets that it concerned."""
         user = foreground.acting_user(options)
         if action == "export":
             dataset = _numbered(options["number"])

@@ -1,3 +1,5 @@
+"""`dfi reproduce`: run the paper's experiments."""
+
 from training.management.engine_command import engine_command
 
 Command = engine_command("reproduce")

@@ -1,3 +1,5 @@
+"""`dfi train`: train a keypoint model."""
+
 from training.management.engine_command import engine_command
 
 Command = engine_command("train")

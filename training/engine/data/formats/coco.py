@@ -1,4 +1,4 @@
-"""COCO keypoints. Visibility is 0 for absent, 1 for hidden and 2 for visible."""
+"""Reading and writing COCO keypoints."""
 
 import json
 import re
@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from dfi.keypoints.points import COUNT, NAMES, NOSE, present
+from dfi.keypoints.points import COUNT, NAMES, NOSE, Array, present
 from dfi.media.images import read_bytes
 from training.engine.data.formats.labels import TAGS, FormatError, Label
 
+_ABSENT, _HIDDEN, _VISIBLE = 0, 1, 2
+
 
 def read(path: Path) -> list[Label]:
+    """Read a label for each annotation of a COCO file, and for each image that has none."""
     try:
         document = json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
@@ -45,33 +48,40 @@ def _labels(document: dict[str, Any]) -> list[Label]:
             continue
         annotated.add(annotation["image_id"])
         label = _tagged(images[annotation["image_id"]], annotation)
+        _read_points(annotation, names, label)
         labels.append(label)
-        given = annotation.get("keypoints", [])
-        values = np.array(
-            [value if isinstance(value, int | float) else np.nan for value in given], float
-        )
-        if values.shape != (3 * len(names),) or not np.isfinite(values).all():
-            label.problem = f"Annotation {annotation.get('id')} lacks three numbers for each point."
-            continue
-        label.points = np.full((COUNT, 2), np.nan)
-        for name, (x, y, visibility) in zip(names, values.reshape(-1, 3), strict=True):
-            if name in NAMES and visibility > 0:
-                label.points[NAMES.index(name)] = x, y
-                label.hidden[NAMES.index(name)] = visibility == 1
-        if "ibug_landmarks" in annotation:
-            label.landmarks = np.array(annotation["ibug_landmarks"], dtype=float).reshape(68, 2)
-    return labels + [_tagged(image, {}) for key, image in images.items() if key not in annotated]
+    bare = [image for key, image in images.items() if key not in annotated]
+    return labels + [_tagged(image, {}) for image in bare]
+
+
+def _read_points(annotation: dict[str, Any], names: list[str], label: Label) -> None:
+    """Give a label an annotation's points, which are in the order of `names`, or its problem."""
+    given = annotation.get("keypoints", [])
+    numbers = [value if isinstance(value, int | float) else np.nan for value in given]
+    values = np.array(numbers, float)
+    if values.shape != (3 * len(names),) or not np.isfinite(values).all():
+        label.problem = f"Annotation {annotation.get('id')} lacks three numbers for each point."
+        return
+    label.points = np.full((COUNT, 2), np.nan)
+    for name, (x, y, visibility) in zip(names, values.reshape(-1, 3), strict=True):
+        if name in NAMES and visibility > _ABSENT:
+            label.points[NAMES.index(name)] = x, y
+            label.hidden[NAMES.index(name)] = visibility == _HIDDEN
+    if "ibug_landmarks" in annotation:
+        label.landmarks = np.array(annotation["ibug_landmarks"], dtype=float).reshape(68, 2)
 
 
 def _tagged(image: dict[str, Any], annotation: dict[str, Any]) -> Label:
+    """Start a label from its image's file name and the tags of both."""
     label = Label(str(image["file_name"]), model_labelled=annotation.get("model_labelled") is True)
     for tag in TAGS:
-        setattr(label, tag, str(annotation.get(tag) or image.get(tag) or "").replace("\0", ""))
+        value = annotation.get(tag) or image.get(tag) or ""
+        setattr(label, tag, str(value).replace("\0", ""))
     return label
 
 
 def document(faces: Iterable[tuple[Label, int, int]]) -> dict[str, Any]:
-    """A COCO file of labels, each with its photo's width and height."""
+    """Build a COCO file's content from labels, each with its photo's width and height."""
     images: dict[str, dict[str, Any]] = {}
     annotations: list[dict[str, Any]] = []
     for label, width, height in faces:
@@ -81,20 +91,11 @@ def document(faces: Iterable[tuple[Label, int, int]]) -> dict[str, Any]:
         if label.points is None:
             image.update(tags)
             continue
-        known = present(label.points)
-        triples = [
-            [float(x), float(y), 1 if hidden else 2] if there else [0, 0, 0]
-            for (x, y), hidden, there in zip(label.points, label.hidden, known, strict=True)
-        ]
-        corner, extent = label.points[known].min(axis=0), np.ptp(label.points[known], axis=0)
         annotation = {
             "id": len(annotations) + 1,
             "image_id": image["id"],
             "category_id": 1,
-            "keypoints": [value for triple in triples for value in triple],
-            "num_keypoints": int(known.sum()),
-            "bbox": [*corner.tolist(), *extent.tolist()],
-            "area": float(extent.prod()),
+            **_geometry(label.points, label.hidden),
             "iscrowd": 0,
             "model_labelled": label.model_labelled,
             **tags,
@@ -105,3 +106,22 @@ def document(faces: Iterable[tuple[Label, int, int]]) -> dict[str, Any]:
     skeleton = [[NOSE + 1, point + 1] for point in range(COUNT) if point != NOSE]
     category = {"id": 1, "name": "face", "keypoints": list(NAMES), "skeleton": skeleton}
     return {"images": list(images.values()), "annotations": annotations, "categories": [category]}
+
+
+def _geometry(points: Array, hidden: Array) -> dict[str, Any]:
+    """Return the fields of an annotation that follow from its points."""
+    known = present(points)
+    keypoints: list[float] = []
+    for (x, y), is_hidden, is_known in zip(points, hidden, known, strict=True):
+        if is_known:
+            keypoints += [float(x), float(y), _HIDDEN if is_hidden else _VISIBLE]
+        else:
+            keypoints += [0, 0, _ABSENT]
+    corner = points[known].min(axis=0)
+    extent = np.ptp(points[known], axis=0)
+    return {
+        "keypoints": keypoints,
+        "num_keypoints": int(known.sum()),
+        "bbox": [*corner.tolist(), *extent.tolist()],
+        "area": float(extent.prod()),
+    }

@@ -21,36 +21,33 @@ _READERS = {".pts": pts.read, ".json": coco.read, ".csv": sheet.read, ".tsv": sh
 
 
 @dataclass
-class Contents:
+class FolderContents:
+    """The faces that a scan paired with their photos, and the files that it could not use."""
+
     faces: list[tuple[Path, Label]] = field(default_factory=list)  # `file` is relative to the root
     skipped: list[tuple[str, str]] = field(default_factory=list)  # a file and the reason
 
 
-def scan(source: Path) -> Contents:
+def scan(source: Path) -> FolderContents:
     """Pair the photos of a folder with their labels. Given one annotation file, take its photos."""
     if not source.exists():
         raise FormatError(f"{source} does not exist.")
     root = source if source.is_dir() else source.parent
     paths = folders.walk(root)
-    photos = _Photos([path for path in paths if path.suffix.lower() not in _READERS])
+    photos = _PhotoFinder([path for path in paths if path.suffix.lower() not in _READERS])
     annotations = [path for path in paths if path.suffix.lower() in _READERS]
-    contents = Contents()
+    contents = FolderContents()
     labelled: dict[Path, list[Label]] = defaultdict(list)
     for path in annotations if source.is_dir() else [source]:
         name = path.relative_to(root).as_posix()
         try:
-            if path.suffix.lower() not in _READERS:
-                raise FormatError("Not a .pts, .json or .csv file.")
-            labels = _READERS[path.suffix.lower()](path)
+            labels = _read(path)
         except InputError as error:
             contents.skipped.append((name, str(error)))
             continue
         for label in labels:
             try:
-                if problem := label.problem or (
-                    label.points is not None and why_unusable(label.points)
-                ):
-                    raise FormatError(f"{label.file}: {problem}")
+                _check(label)
                 labelled[photos.find(label.file, path.parent)].append(label)
             except FormatError as error:
                 contents.skipped.append((name, str(error)))
@@ -63,8 +60,24 @@ def scan(source: Path) -> Contents:
     return contents
 
 
+def _read(path: Path) -> list[Label]:
+    """Read an annotation file in the format that its suffix names."""
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
+        raise FormatError("Not a .pts, .json or .csv file.")
+    return reader(path)
+
+
+def _check(label: Label) -> None:
+    """Raise FormatError if a label could not be read, or its points cannot be a face."""
+    if label.problem:
+        raise FormatError(f"{label.file}: {label.problem}")
+    if label.points is not None and (problem := why_unusable(label.points)):
+        raise FormatError(f"{label.file}: {problem}")
+
+
 def _merged(labels: list[Label]) -> list[Label]:
-    """One label a face. A row of tags without points describes every face of its photo."""
+    """Reduce a photo's labels to one a face. A row of tags without points describes them all."""
     faces: list[Label] = []
     for label in labels:
         if label.points is not None and not any(_same_face(label, other) for other in faces):
@@ -73,9 +86,8 @@ def _merged(labels: list[Label]) -> list[Label]:
     for face in faces:
         about = [one for one in labels if one.points is None or _same_face(face, one)]
         for tag in TAGS:
-            setattr(
-                face, tag, next(filter(None, (getattr(one, tag) for one in (face, *about))), "")
-            )
+            values = [getattr(label, tag) for label in (face, *about)]
+            setattr(face, tag, next(filter(None, values), ""))
     return faces
 
 
@@ -86,17 +98,21 @@ def _same_face(a: Label, b: Label) -> bool:
 
 
 def _person_folder(name: str) -> str:
-    """`people/<person>/photo.jpg` names its person."""
+    """Return the person that a path like `people/<person>/photo.jpg` names, or nothing."""
     parts = PurePosixPath(name).parts
     return parts[-2] if len(parts) > 2 and parts[-3].lower() == "people" else ""
 
 
 def group(person: str, file: str) -> str:
-    """What must stay in one split. `photo_1.jpg` and `photo_2.jpg` are taken as one source."""
-    return folders.fold(person) or re.sub(r"_\d{1,2}$", "", file.rpartition(".")[0] or file)
+    """Name what must stay in one split: the person, or else the source photo.
+
+    `photo_1.jpg` and `photo_2.jpg` are taken as one source.
+    """
+    stem = file.rpartition(".")[0] or file
+    return folders.fold(person) or re.sub(r"_\d{1,2}$", "", stem)
 
 
-class _Photos:
+class _PhotoFinder:
     """Finds a photo by its path from the annotation file, or failing that by its name alone."""
 
     def __init__(self, paths: list[Path]) -> None:
@@ -107,6 +123,7 @@ class _Photos:
                 self._by_name[folders.fold(name)].append(path)
 
     def find(self, reference: str, beside: Path) -> Path:
+        """Find the one photo that an annotation file in the folder `beside` refers to."""
         wanted = PurePosixPath(reference.replace("\\", "/"))
         named = self._by_name.get(folders.fold(wanted.name), [])
         tail = folders.fold(f"/{wanted.parent}")
@@ -118,13 +135,12 @@ class _Photos:
         ):
             if len(choice) == 1:
                 return choice[0]
-        raise FormatError(
-            f"{reference}: {'several photos have' if named else 'no photo has'} this name."
-        )
+        problem = "several photos have this name" if named else "no photo has this name"
+        raise FormatError(f"{reference}: {problem}.")
 
 
 def load(path: Path, label: Label) -> tuple[bytes, Array]:
-    """The photo's bytes and upright pixels. The label is made true to those pixels."""
+    """Read a photo's bytes and upright pixels, and make its label true to those pixels."""
     data = images.read_bytes(path)
     pixels = images.read(io.BytesIO(data))
     label.make_upright(images.orientation(data), pixels.shape)
@@ -136,16 +152,23 @@ def load(path: Path, label: Label) -> tuple[bytes, Array]:
 
 
 def samples(source: Path) -> tuple[list[Sample], list[tuple[str, str]]]:
-    """The annotated faces of a folder, and the files that were skipped."""
-    contents, found = scan(source), []
+    """Read the annotated faces of a folder, and list the files that were skipped."""
+    contents = scan(source)
+    found = []
     annotated = [(path, label) for path, label in contents.faces if label.points is not None]
     for (path, label), loaded in parallel.each(lambda face: load(*face), annotated):
         if isinstance(loaded, ImageError):
             contents.skipped.append((label.file, str(loaded)))
         elif label.points is not None:
-            tags = group(label.person, label.file), label.disguise, label.background
-            read = partial(images.read, path)
-            found.append(
-                Sample(label.file, read, label.points, label.hidden, label.landmarks, *tags)
+            sample = Sample(
+                name=label.file,
+                read=partial(images.read, path),
+                points=label.points,
+                hidden=label.hidden,
+                landmarks=label.landmarks,
+                group=group(label.person, label.file),
+                disguise=label.disguise,
+                background=label.background,
             )
+            found.append(sample)
     return found, contents.skipped

@@ -15,6 +15,8 @@ class FormatError(InputError):
 
 @dataclass
 class Label:
+    """One face's points and tags, as an annotation file gives them."""
+
     file: str  # the photo, as the annotation file names it
     points: Array | None = None  # (14, 2), NaN where absent
     hidden: Array = field(default_factory=lambda: np.zeros(COUNT, bool))
@@ -27,25 +29,45 @@ class Label:
     problem: str = ""  # why this one face cannot be used, when the rest of its file can
 
     def make_upright(self, orientation: int, shape: tuple[int, ...]) -> None:
-        """Some tools label the stored pixels and some the upright photo: take the reading in which
-        the head is up. Then make left and right the viewer's."""
+        """Make the points true to the upright photo, with left and right the viewer's.
+
+        Some tools label the stored pixels and some the upright photo, so the reading in which the
+        head is up is taken.
+        """
         if self.points is None:
             return
         if orientation in _TURNS:
-            linear = np.array(_TURNS[orientation])
-            turn = np.column_stack(
-                [linear, (linear.sum(axis=1) < 0) * (np.array(shape[1::-1]) - 1)]
-            )
-            if _down(transform(turn, self.points))[1] > _down(self.points)[1]:
-                self.points = transform(turn, self.points)
-                self.landmarks = None if self.landmarks is None else transform(turn, self.landmarks)
-        (dx, dy), whole = _down(self.points), completed(self.points)
-        if (whole[9] - whole[4]) @ [dy, -dx] < 0:
-            self.points, self.hidden = self.points[MIRROR], self.hidden[MIRROR]
-            self.landmarks = None if self.landmarks is None else self.landmarks[IBUG_MIRROR]
+            turn = _to_upright(orientation, shape)
+            turned = transform(turn, self.points)
+            if _down(turned)[1] > _down(self.points)[1]:
+                self.points = turned
+                if self.landmarks is not None:
+                    self.landmarks = transform(turn, self.landmarks)
+        if _sides_are_swapped(self.points):
+            self.points = self.points[MIRROR]
+            self.hidden = self.hidden[MIRROR]
+            if self.landmarks is not None:
+                self.landmarks = self.landmarks[IBUG_MIRROR]
+
+
+def _to_upright(orientation: int, shape: tuple[int, ...]) -> Array:
+    """Return the (2, 3) matrix from stored pixels to those of an upright photo of this shape."""
+    linear = np.array(_TURNS[orientation])
+    last_pixel = np.array(shape[1::-1]) - 1
+    is_reversed = linear.sum(axis=1) < 0
+    return np.column_stack([linear, is_reversed * last_pixel])
+
+
+def _sides_are_swapped(points: Array) -> bool:
+    """Tell whether the points called left lie on the viewer's right."""
+    dx, dy = _down(points)
+    whole = completed(points)
+    left_eye_to_right = whole[9] - whole[4]
+    return bool(left_eye_to_right @ [dy, -dx] < 0)
 
 
 def _down(points: Array) -> Array:
+    """Return the direction from the eyes to the lips."""
     whole = completed(points)
     return np.asarray(whole[LIPS].mean(axis=0) - whole[4:10].mean(axis=0))
 

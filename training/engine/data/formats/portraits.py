@@ -11,7 +11,7 @@ PLAIN = {"", "none", "plain", "no"}
 
 
 def read(root: Path) -> list[Portrait]:
-    """A person is named by a CSV's `person` column, or else by the photo's folder."""
+    """List a folder's photos. A CSV's `person` column names each person, or else their folder."""
     return [
         Portrait(
             label.file,
@@ -24,8 +24,9 @@ def read(root: Path) -> list[Portrait]:
 
 
 def halves(portraits: list[Portrait]) -> tuple[list[Portrait], list[Portrait]]:
-    """People split alternately in name order: the first half to fit on, the second to report on."""
-    first = set(sorted({portrait.person for portrait in portraits})[::2])
-    return [p for p in portraits if p.person in first], [
-        p for p in portraits if p.person not in first
-    ]
+    """Split people alternately in name order: a half to fit on, and a half to report on."""
+    people = sorted({portrait.person for portrait in portraits})
+    fitted_on = set(people[::2])
+    first = [portrait for portrait in portraits if portrait.person in fitted_on]
+    second = [portrait for portrait in portraits if portrait.person not in fitted_on]
+    return first, second

@@ -12,6 +12,7 @@ from training.engine.data.formats.labels import FormatError, Label
 
 
 def read(path: Path) -> list[Label]:
+    """Read the one face of a `.pts` file, whose photo has the same name."""
     body = re.search(r"\{([^{}]*)\}", read_bytes(path).decode(errors="replace"))
     if body is None:
         raise FormatError("No list of points between { and }.")

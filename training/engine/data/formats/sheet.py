@@ -14,13 +14,15 @@ _FLAGS = {"": False, "0": False, "no": False, "false": False, "1": True, "yes": 
 
 
 def read(path: Path) -> list[Label]:
+    """Read a label from each row. A row that is wrong gives a label with its problem."""
     rows = tables.read(path, _FILE_COLUMNS)
     columns = {column for _, row in rows for column in row}
     if rows and not any(column in TAGS or column.startswith((*NAMES, "p1_")) for column in columns):
         raise FormatError(f"It has no column of points, such as {NAMES[0]}_x, and none of tags.")
     labels = []
     for line, row in rows:
-        label = Label(next((row[name] for name in _FILE_COLUMNS if row.get(name)), ""))
+        files = [row[name] for name in _FILE_COLUMNS if row.get(name)]
+        label = Label(files[0] if files else "")
         for tag in TAGS:
             setattr(label, tag, row.get(tag, ""))
         try:
@@ -32,6 +34,8 @@ def read(path: Path) -> list[Label]:
 
 
 def _read_points(row: dict[str, str], label: Label) -> None:
+    """Give a label the points and hidden flags of its row, if the row has any."""
+
     def cell(point: int, part: str) -> str:
         return row.get(f"{NAMES[point]}_{part}", row.get(f"p{point + 1}_{part}", ""))
 
@@ -44,7 +48,8 @@ def _read_points(row: dict[str, str], label: Label) -> None:
                 )
         if np.isnan(points[number]).sum() == 1:
             raise FormatError(f"{name} has only one of x and y.")
-        if (flag := cell(number, "hidden").lower().removesuffix(".0")) not in _FLAGS:
+        flag = cell(number, "hidden").lower().removesuffix(".0")
+        if flag not in _FLAGS:
             raise FormatError(f"{name}_hidden is {flag!r}, not yes or no.")
         label.hidden[number] = _FLAGS[flag]
     if present(points).any():
