@@ -143,7 +143,10 @@ _storage = environment.text(
 )
 if _storage and not _given_key:
     raise ImproperlyConfigured("DFI_STORAGE needs one DFI_SECRET_KEY for all machines.")
-STORAGES: dict[str, dict[str, Any]] = dict(global_settings.STORAGES)
+STORAGES: dict[str, dict[str, Any]] = {
+    **global_settings.STORAGES,
+    "default": {"BACKEND": "dfi_web.common.storage.SyncedStorage"},
+}
 if _storage.startswith("s3:"):
     environment.require_cluster_extra("storages", "DFI_STORAGE")
     _bucket = urlsplit(_storage)

@@ -1,17 +1,39 @@
 """Stored files. All go through Django's storage API, under names that say nothing."""
 
+import os
 import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any
 
+from django.apps import apps
 from django.core.files.base import File
-from django.db.models import Model
+from django.core.files.storage import FileSystemStorage
+from django.db.models import FileField, Model
 from django.db.models.fields.files import FieldFile
 from django.http import FileResponse, Http404
 from django.utils.deconstruct import deconstructible
+
+
+class SyncedStorage(FileSystemStorage):
+    """A folder in which a file is on the disk once `save` returns, and so before its row is."""
+
+    def save(self, name: str | None, content: IO[Any], max_length: int | None = None) -> str:
+        name = super().save(name, content, max_length)
+        with Path(self.path(name)).open("r+b") as file:
+            os.fsync(file.fileno())
+        if os.name == "posix":  # elsewhere a folder cannot be opened
+            for folder in Path(name).parents:  # each may be new, and holds the next one's name
+                descriptor = os.open(self.path(str(folder)), os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+        return name
 
 
 @deconstructible
@@ -26,6 +48,30 @@ class RandomName:
     def __call__(self, instance: Model, filename: str) -> str:
         name = uuid.uuid4().hex
         return f"{self.folder}/{name[:2]}/{name}{self.suffix}"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A row's reference to a stored file."""
+
+    model: type[Model]
+    pk: int
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.model._meta.verbose_name} {self.pk} ({self.name})"
+
+
+def references() -> list[Reference]:
+    """List every stored file that a row names."""
+    return [
+        Reference(model, pk, name)
+        for model in apps.get_models()
+        for field in model._meta.fields
+        if isinstance(field, FileField)
+        for pk, name in model._base_manager.values_list("pk", field.name)
+        if name
+    ]
 
 
 def opened(file: FieldFile) -> File:

@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 from django.db import connection
 
-from dfi_web.ops import backups
+from dfi_web.ops.backups import writing
 
 
 class Command(BaseCommand):
@@ -20,5 +20,6 @@ class Command(BaseCommand):
         if not connection.introspection.table_names():
             raise CommandError(f"There is no site in {settings.DATA_DIR}.")
         call_command("migrate", verbosity=0, skip_checks=True)
-        backups.write(archive)
+        for file in writing.write(archive):
+            self.stderr.write(f"Missing from the storage, and so from the backup: {file}")
         self.stdout.write(f"Wrote {archive}. It holds faces and password hashes: keep it private.")

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand
 
-from dfi_web.ops import backups
+from dfi_web.ops.backups import restoring
 
 
 class Command(BaseCommand):
@@ -15,5 +15,6 @@ class Command(BaseCommand):
         parser.add_argument("archive", type=Path)
 
     def handle(self, *args: Any, archive: Path, **options: Any) -> None:
-        backups.restore(archive)
+        for file in restoring.restore(archive):
+            self.stderr.write(f"Missing from the backup: {file}")
         self.stdout.write(f"Restored into {settings.DATA_DIR}. Start the site with `dfi serve`.")
