@@ -5,7 +5,7 @@ import time
 from django.db import connection
 
 _WAIT_MILLISECONDS = 100
-_PAUSE_SECONDS = 0.2
+_PAUSE_SECONDS = 0.1
 _TRIES = 10
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from accounts import audit
 from accounts.models import Action, Role, User
+from dfi_web.common import sqlite
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Attachment, Job, Queue, State
 from identification import serving
@@ -80,13 +81,9 @@ def _scrub(*, rewrite: bool = False) -> None:
     PostgreSQL keeps them in its files until their tables are rewritten.
     """
     if connection.vendor == "sqlite":
-        transaction.on_commit(_empty_log, robust=True)
+        transaction.on_commit(sqlite.empty_log, robust=True)
     elif rewrite and not Job.objects.filter(task=REWRITE, state=State.QUEUED).exists():
         jobs.start(None, REWRITE, Queue.BATCH)
-
-
-def _empty_log() -> None:
-    connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def rewrite_tables() -> Iterator[None]:
