@@ -254,6 +254,7 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        "dfi_web": {"level": "WARNING"},  # in workers too, where Celery raises the root's level
         "django": {"handlers": [], "level": "ERROR"},
         "celery.worker.consumer": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},

@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from django.apps import apps
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import OperationalError, connection
-from django.db.models import FileField, QuerySet
 from django.utils import timezone
 
 from dfi_web.common import datadir, storage
@@ -27,12 +25,7 @@ logger = logging.getLogger(__name__)
 
 def stored_names() -> set[str]:
     """Return the name of every file that a row refers to."""
-    names: set[str] = set()
-    for model in apps.get_models():
-        for field in model._meta.get_fields():
-            if isinstance(field, FileField):
-                names.update(QuerySet(model).values_list(field.name, flat=True))
-    return {name for name in names if name}
+    return {reference.name for reference in storage.references()}
 
 
 def files_under(folder: str = "") -> Iterator[str]:
