@@ -19,10 +19,11 @@ from dfi_web.common.api import ReadDeleteViewSet, file_schema, job_schema, valid
 from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import JobSerializer, WaitSerializer, job_response
-from identification.api import serializers
-from identification.filters import SearchFilter
+from identification.api.serializers import searches as serializers
+from identification.api.serializers.subjects import EnrolledSerializer
+from identification.filters.searches import SearchFilter
 from identification.models import Search, StoredCandidate
-from identification.services import enrolment, erasure, exports, rays, searches
+from identification.services import enrolment, erasure, rays, search_exports, searches
 
 
 class Identify(APIView):
@@ -78,7 +79,9 @@ class SearchViewSet(ReadDeleteViewSet):
     @action(detail=False)
     def csv(self, request: Request) -> HttpResponseBase:
         """The results as a table, a row a face."""
-        content = exports.results_csv(actor(request), self.filter_queryset(Search.objects.all()))
+        content = search_exports.results_csv(
+            actor(request), self.filter_queryset(Search.objects.all())
+        )
         return download(content, "results.csv", "text/csv")
 
     @file_schema("image/jpeg")
@@ -94,7 +97,7 @@ class SearchViewSet(ReadDeleteViewSet):
         search = self.get_object()
         if not search.image:
             raise Http404
-        content = exports.overlay_jpeg(actor(request), search)
+        content = search_exports.overlay_jpeg(actor(request), search)
         return download(content, f"search-{pk}.jpg", "image/jpeg")
 
 
@@ -122,11 +125,11 @@ class CandidateViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, views
             raise Http404
         return Response(serializers.RaySerializer(rays.explain(candidate), many=True).data)
 
-    @job_schema(WaitSerializer, serializers.EnrolledSerializer)
+    @job_schema(WaitSerializer, EnrolledSerializer)
     @action(["post"], detail=True)
     def enrol(self, request: Request, pk: str) -> Response:
         """Add a confirmed probe's face to this candidate's photos."""
         candidate = self.get_object()
         wait = valid(WaitSerializer, request)["wait"]
         job = jobs.wait(enrolment.add_confirmed_probe(actor(request), candidate), wait)
-        return job_response(request, job, serializers.EnrolledSerializer, subject=candidate.subject)
+        return job_response(request, job, EnrolledSerializer, subject=candidate.subject)

@@ -19,8 +19,8 @@ from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import JobSerializer, job_response
 from identification import editor
-from identification.api import serializers
-from identification.filters import SubjectFilter
+from identification.api.serializers import subjects as serializers
+from identification.filters.subjects import SubjectFilter
 from identification.models import Enrolment, NamedGallery, Photo, Subject
 from identification.services import enrolment, erasure, exports, subjects
 from identification.services.subjects import Consent

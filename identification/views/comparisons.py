@@ -12,7 +12,7 @@ from accounts.models import Role
 from dfi_web.common.pages import form_page
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
-from identification import forms
+from identification.forms import searches as forms
 from identification.models.searches import DECISIONS
 from identification.services import searches
 from identification.views.searches import USUAL_SECONDS

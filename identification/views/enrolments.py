@@ -17,7 +17,7 @@ from dfi_web.common.pages import back, form_page
 from dfi_web.common.paging import page
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
-from identification import forms
+from identification.forms import subjects as forms
 from identification.models import Enrolment, EnrolmentState
 from identification.models.enrolments import QUESTIONS
 from identification.services import enrolment

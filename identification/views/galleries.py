@@ -8,7 +8,7 @@ from django.urls import reverse
 from accounts.access import actor, requires
 from accounts.models import Role
 from dfi_web.common.pages import confirm_page, form_page
-from identification import forms
+from identification.forms import galleries as forms
 from identification.models import NamedGallery
 from identification.services import subjects
 

@@ -15,10 +15,11 @@ from dfi_web.common.pages import confirm_page, download, form_page
 from dfi_web.common.paging import page
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
-from identification import forms, serving
-from identification.filters import SearchFilter
+from identification import serving
+from identification.filters.searches import SearchFilter
+from identification.forms import searches as forms
 from identification.models import Photo, Search, StoredCandidate
-from identification.services import enrolment, erasure, exports, rays, searches
+from identification.services import enrolment, erasure, rays, search_exports, searches
 
 operator = requires(Role.OPERATOR)
 USUAL_SECONDS = 0.7  # most searches end within this, and then need no progress page
@@ -63,7 +64,7 @@ def history(request: HttpRequest) -> HttpResponse:
 def history_csv(request: HttpRequest) -> HttpResponse:
     """Send the results of the filtered searches as CSV."""
     found = SearchFilter(request.GET, Search.objects.all())
-    content = exports.results_csv(actor(request), found.qs)
+    content = search_exports.results_csv(actor(request), found.qs)
     return download(content, "results.csv", "text/csv")
 
 
@@ -83,7 +84,9 @@ def image(request: HttpRequest, pk: int) -> HttpResponseBase:
 def overlay(request: HttpRequest, pk: int) -> HttpResponse:
     """Send a search's probe with its keypoints and star-nets drawn in."""
     search = get_object_or_404(Search.objects.exclude(image=""), pk=pk)
-    return download(exports.overlay_jpeg(actor(request), search), f"search-{pk}.jpg", "image/jpeg")
+    return download(
+        search_exports.overlay_jpeg(actor(request), search), f"search-{pk}.jpg", "image/jpeg"
+    )
 
 
 @operator

@@ -13,8 +13,8 @@ from accounts.models import Role
 from dfi_web.common.pages import back, confirm_page, download, form_page
 from dfi_web.common.paging import page
 from dfi_web.jobs.models import OPEN, Job
-from identification import forms
-from identification.filters import SubjectFilter
+from identification.filters.subjects import SubjectFilter
+from identification.forms import subjects as forms
 from identification.models import Enrolment, EnrolmentState, Photo, Subject
 from identification.models.enrolments import QUESTIONS
 from identification.models.subjects import DISGUISES

@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from dfi_web.jobs.api import JobSerializer, WaitSerializer
-from identification.api.serializers import WithKeypointsSerializer
+from identification.api.serializers.fields import WithKeypointsSerializer
 from identification.models import ModelVersion, NamedGallery
 from training.engine.train.recipes import NETWORKS, RECIPES
 from training.models import Dataset, DatasetImage, Evaluation, Run, Split, Study

@@ -1,25 +1,13 @@
-"""The forms of the subjects' and searches' pages."""
-
-from typing import Any
+"""The forms of the subjects' pages."""
 
 from django import forms
 from django.utils import timezone
 
 from dfi_web.common.forms import PhotosField, date_field
+from identification.forms.galleries import WithGalleries
 from identification.models import NamedGallery, Subject
-from identification.models.searches import METHODS
 from identification.models.subjects import DISGUISES
 from identification.services import subjects
-
-
-class _WithGalleries(forms.Form):
-    """A form that leaves out its choice of galleries while there are none."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        if not NamedGallery.objects.exists():
-            for name in ("gallery", "galleries"):
-                self.fields.pop(name, None)
 
 
 def _galleries() -> forms.ModelMultipleChoiceField:
@@ -62,7 +50,7 @@ class PhotosForm(forms.Form):
     disguise = forms.ChoiceField(choices=[("", "Detect it"), *DISGUISES], required=False)
 
 
-class EnrolForm(_WithGalleries, ConsentForm):
+class EnrolForm(WithGalleries, ConsentForm):
     """Creates a subject with their consent and their first photos."""
 
     name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
@@ -71,7 +59,7 @@ class EnrolForm(_WithGalleries, ConsentForm):
     field_order = ["name", "photos", "galleries"]
 
 
-class PeopleImportForm(_WithGalleries, ConsentForm):
+class PeopleImportForm(WithGalleries, ConsentForm):
     """Enrols a zip of people under one consent."""
 
     archive = forms.FileField(
@@ -84,7 +72,7 @@ class PeopleImportForm(_WithGalleries, ConsentForm):
     field_order = ["archive", "galleries"]
 
 
-class SubjectForm(_WithGalleries):
+class SubjectForm(WithGalleries):
     """Changes a subject's name, notes and galleries."""
 
     name = forms.CharField(max_length=200)
@@ -102,30 +90,3 @@ class MergeForm(forms.Form):
         if subject := subjects.named(self.cleaned_data["into"]):
             return subject
         raise forms.ValidationError("No subject has this name.")
-
-
-class GalleryForm(forms.Form):
-    """Names a gallery."""
-
-    name = forms.CharField(label="Gallery name", max_length=200)
-
-
-class IdentifyForm(_WithGalleries):
-    """Takes the probes of a search, with its gallery and method."""
-
-    photos = PhotosField(help_text="Photos in any common format, or videos of up to 30 seconds.")
-    gallery = forms.ModelChoiceField(
-        NamedGallery.objects.all(), required=False, empty_label="Everyone"
-    )
-    method = forms.ChoiceField(
-        choices=METHODS,
-        help_text="Star-net is the paper's method: it ranks subjects but never confirms one.",
-    )
-    burst = forms.BooleanField(label="These photos are a burst of one scene", required=False)
-
-
-class CompareForm(forms.Form):
-    """Takes two photos to compare."""
-
-    first = PhotosField(label="First photo", multiple=False)
-    second = PhotosField(label="Second photo", multiple=False)

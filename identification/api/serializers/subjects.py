@@ -1,50 +1,18 @@
-"""The shapes of the API's requests and answers about subjects and searches."""
+"""The shapes of the API's requests and answers about subjects."""
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from dfi.keypoints.points import NAMES
 from dfi_web.jobs.api import JobSerializer, WaitSerializer
+from identification.api.serializers.fields import WithKeypointsSerializer, photos_field
 from identification.models import (
     Enrolment,
     NamedGallery,
     Photo,
-    ProbeFace,
-    Search,
-    StoredCandidate,
     Subject,
-    Verdict,
-    WithKeypoints,
 )
-from identification.models.searches import METHODS
 from identification.models.subjects import DISGUISES
-
-
-class KeypointSerializer(serializers.Serializer):
-    """One keypoint, in pixels. An absent one has no coordinates."""
-
-    name = serializers.CharField()
-    x = serializers.FloatField(allow_null=True)
-    y = serializers.FloatField(allow_null=True)
-    hidden = serializers.BooleanField(allow_null=True)
-
-
-class WithKeypointsSerializer(serializers.ModelSerializer):
-    """A row with its keypoints, each by name."""
-
-    keypoints = serializers.SerializerMethodField()
-
-    @extend_schema_field(KeypointSerializer(many=True))
-    def get_keypoints(self, row: WithKeypoints) -> list[dict[str, Any]]:
-        """The keypoints P1 to P14. `hidden` is null if the network cannot tell."""
-        flags = row.hidden or [None] * len(NAMES)
-        keypoints = []
-        for name, pair, hidden in zip(NAMES, row.points, flags, strict=False):
-            x, y = (round(pair[0], 2), round(pair[1], 2)) if pair else (None, None)
-            keypoints.append({"name": name, "x": x, "y": y, "hidden": hidden})
-        return keypoints
 
 
 def galleries_field() -> Any:
@@ -55,11 +23,6 @@ def galleries_field() -> Any:
         required=False,
         pk_field=serializers.IntegerField(),
     )
-
-
-def photos_field() -> serializers.ListField:
-    """Make a field that takes files. An empty one passes, to be reported like any bad photo."""
-    return serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
 
 
 class GallerySerializer(serializers.ModelSerializer):
@@ -184,81 +147,3 @@ class EnrolledSerializer(serializers.Serializer):
     job = JobSerializer()
     subject = SubjectSerializer()
     enrolments = EnrolmentSerializer(many=True, source="job.enrolments")
-
-
-class CandidateSerializer(serializers.ModelSerializer):
-    """A subject ranked for a face, with a person's verdict on it."""
-
-    subject = serializers.CharField(source="subject.name", read_only=True)
-    subject_id = serializers.IntegerField(read_only=True)
-    verdict = serializers.ChoiceField(Verdict.choices, allow_blank=True)
-
-    class Meta:
-        model = StoredCandidate
-        read_only_fields = ["photo", "rank", "score", "tau"]
-        fields = ["id", "subject", "subject_id", *read_only_fields, "verdict"]
-
-
-class RaySerializer(serializers.Serializer):
-    """One ray of the star-net, in the probe and in the enrolled photo."""
-
-    name = serializers.CharField()
-    probe = serializers.FloatField(help_text="Degrees.")
-    enrolled = serializers.FloatField(help_text="Degrees.")
-    difference = serializers.FloatField(help_text="Degrees.")
-    share = serializers.FloatField(help_text="Percent of tau.")
-    hidden = serializers.BooleanField()
-
-
-class FaceSerializer(WithKeypointsSerializer):
-    """A face found in a probe, with the decision and the candidates."""
-
-    box = serializers.ListField(child=serializers.IntegerField())
-    covered = serializers.ListField(child=serializers.CharField(), source="occlusion.parts")
-    candidates = CandidateSerializer(many=True)
-
-    class Meta:
-        model = ProbeFace
-        fields = ["box", "keypoints", "covered", "decision", "reason", "candidates"]
-
-
-class SearchSerializer(serializers.ModelSerializer):
-    """One probe, with a result for each face in it."""
-
-    faces = FaceSerializer(many=True)
-    error = serializers.CharField(source="problem")
-
-    class Meta:
-        model = Search
-        fields = [
-            *("id", "job", "file", "created", "gallery", "method", "model", "notice"),
-            *("finished", "error", "width", "height", "frames", "faces"),
-        ]
-
-
-class IdentifySerializer(WaitSerializer):
-    """Photos or videos to search for, and how."""
-
-    photos = photos_field()
-    gallery = serializers.PrimaryKeyRelatedField(
-        queryset=NamedGallery.objects.all(), required=False, pk_field=serializers.IntegerField()
-    )
-    method = serializers.ChoiceField(METHODS, default="appearance")
-    top = serializers.IntegerField(default=5, min_value=1, max_value=100)
-    burst = serializers.BooleanField(
-        default=False, help_text="The photos are the frames of one probe."
-    )
-
-
-class IdentifiedSerializer(serializers.Serializer):
-    """A search job, with a search for each probe."""
-
-    job = JobSerializer()
-    searches = SearchSerializer(many=True)
-
-
-class CompareSerializer(WaitSerializer):
-    """Two photos to compare."""
-
-    first = serializers.FileField()
-    second = serializers.FileField()

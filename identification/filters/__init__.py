@@ -1,0 +1,1 @@
+"""Narrowing lists, for pages and the API alike."""

@@ -1,0 +1,23 @@
+"""Naming a gallery, and choosing among galleries."""
+
+from typing import Any
+
+from django import forms
+
+from identification.models import NamedGallery
+
+
+class WithGalleries(forms.Form):
+    """A form that leaves out its choice of galleries while there are none."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not NamedGallery.objects.exists():
+            for name in ("gallery", "galleries"):
+                self.fields.pop(name, None)
+
+
+class GalleryForm(forms.Form):
+    """Names a gallery."""
+
+    name = forms.CharField(label="Gallery name", max_length=200)
