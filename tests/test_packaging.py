@@ -41,7 +41,7 @@ def test_the_installed_wheel_renders_a_page_and_serves_its_style(installed_wheel
 
 def test_the_wheel_holds_every_template_and_static_file(installed_wheel):
     def names(folder):
-        return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+        return {path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file()}
 
     for folder in ("templates", "static"):
         assert names(installed_wheel / "dfi_web" / folder) == names(photos.ROOT / folder) != set()

@@ -1,4 +1,7 @@
-"""The release's data folder and backup, which share one copy of its shipped model."""
+"""The release's data folder and backup, which share one copy of its shipped model.
+
+Their secret key, token and passwords belong to a throwaway site. The model is for research only.
+"""
 
 import json
 import shutil

@@ -102,6 +102,7 @@ def test_the_options_of_identify(shell):
 
 
 def test_the_commands_on_a_site(shell, tmp_path):
+    """An upgrade begins with a backup, which also migrates the release's data folder."""
     pinned.data_folder(tmp_path / "data")
     shell("dfi backup site.zip                        # while the site runs")
     (found,) = json_lines(shell("dfi identify --json photo.jpg"))
