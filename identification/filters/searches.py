@@ -10,8 +10,7 @@ from django_filters import (
     UUIDFilter,
 )
 
-from dfi.media.folders import fold
-from identification.models import Search, StoredCandidate
+from identification.models import Search, StoredCandidate, Subject
 from identification.models.searches import DECISIONS
 
 
@@ -34,6 +33,6 @@ class SearchFilter(FilterSet):
     job = UUIDFilter(widget=forms.HiddenInput)
 
     def containing(self, searches: QuerySet[Search], name: str, text: str) -> QuerySet[Search]:
-        """Keep the searches whose file name, or the name of whom they named, holds the text."""
-        naming = StoredCandidate.objects.named().filter(subject__key__contains=fold(text))
+        """Keep the searches whose file name, or the subject whom they named, fits the text."""
+        naming = StoredCandidate.objects.named().filter(subject__in=Subject.objects.called(text))
         return searches.filter(Q(file__icontains=text) | Q(pk__in=naming.values("face__search")))

@@ -16,6 +16,15 @@ def _galleries() -> forms.ModelMultipleChoiceField:
     )
 
 
+def _external_id() -> forms.CharField:
+    return forms.CharField(
+        label="ID",
+        max_length=100,
+        required=False,
+        help_text="Optional: an employee number, say. It tells apart people who share a name.",
+    )
+
+
 def _enrolment_photos() -> PhotosField:
     return PhotosField(
         help_text="A sharp, frontal photo without disguise works best. More photos help."
@@ -54,9 +63,10 @@ class EnrolForm(WithGalleries, ConsentForm):
     """Creates a subject with their consent and their first photos."""
 
     name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
+    external_id = _external_id()
     photos = _enrolment_photos()
     galleries = _galleries()
-    field_order = ["name", "photos", "galleries"]
+    field_order = ["name", "external_id", "photos", "galleries"]
 
 
 class PeopleImportForm(WithGalleries, ConsentForm):
@@ -73,9 +83,10 @@ class PeopleImportForm(WithGalleries, ConsentForm):
 
 
 class SubjectForm(WithGalleries):
-    """Changes a subject's name, notes and galleries."""
+    """Changes a subject's name, id, notes and galleries."""
 
     name = forms.CharField(max_length=200)
+    external_id = _external_id()
     notes = forms.CharField(max_length=5000, required=False, widget=forms.Textarea({"rows": 4}))
     galleries = _galleries()
 

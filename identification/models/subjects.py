@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from dfi.keypoints.crops import CropBox
 from dfi_web.common.storage import RandomName
+from identification.files import names
 from identification.models.keypoints import WithKeypoints
 
 DISGUISES = [
@@ -20,15 +21,15 @@ DISGUISES = [
 
 
 class Named(models.Model):
-    """A row whose name is unique, whatever its case, spacing or Unicode form."""
+    """A row with a name, which is compared by its key."""
 
     name = models.CharField(max_length=200)
-    key = models.CharField(max_length=600, unique=True, editable=False)  # the name, folded
+    key = models.CharField(max_length=600, db_index=True, editable=False)  # see `names.key`
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         abstract = True
-        ordering = ["key"]
+        ordering = ["key", "pk"]
 
     def __str__(self) -> str:
         return self.name
@@ -36,6 +37,8 @@ class Named(models.Model):
 
 class NamedGallery(Named):
     """A named group of subjects that a search can be limited to."""
+
+    key = models.CharField(max_length=600, unique=True, editable=False)
 
     def get_absolute_url(self) -> str:
         """Return the address of the list of its subjects."""
@@ -49,10 +52,24 @@ class SubjectQuerySet(models.QuerySet["Subject"]):
         """Keep the subjects whose consent has not ended."""
         return self.exclude(consent_ends__lte=timezone.now())
 
+    def with_external_id(self, external_id: str) -> Self:
+        """Keep the subject who has this id, whatever its case or spacing."""
+        return self.filter(external_key=names.key(external_id))
+
+    def called(self, text: str) -> Self:
+        """Keep the subjects whose name or external id holds the text."""
+        key = names.key(text)
+        return self.filter(models.Q(key__contains=key) | models.Q(external_key__contains=key))
+
 
 class Subject(Named):
     """A person who agreed to be recognised, with the record of that consent."""
 
+    external_id = models.CharField(max_length=100, blank=True)  # an employee number, say
+    external_key = models.CharField(
+        max_length=300, unique=True, null=True, blank=True, editable=False
+    )
+    has_namesake = models.BooleanField(default=False, editable=False)
     notes = models.TextField(blank=True, max_length=5000)
     galleries = models.ManyToManyField(NamedGallery, related_name="subjects", blank=True)
     consent_purpose = models.CharField(max_length=300)
@@ -63,9 +80,17 @@ class Subject(Named):
 
     objects = SubjectQuerySet.as_manager()
 
+    def __str__(self) -> str:
+        return f"{self.name} ({self.distinction})" if self.distinction else self.name
+
     def get_absolute_url(self) -> str:
         """Return the address of the subject's page."""
         return reverse("subject", args=[self.pk])
+
+    @property
+    def distinction(self) -> str:
+        """What tells this subject from others of their name: their id, or else their number."""
+        return self.external_id or (f"subject {self.pk}" if self.has_namesake else "")
 
     @property
     def consent_ended(self) -> bool:

@@ -66,9 +66,10 @@ def enrol(
     galleries: Iterable[NamedGallery] = (),
     disguise: str = "",
     main_face: bool = False,
+    external_id: str = "",
 ) -> tuple[Subject, Job]:
     """Create a subject, and start the job that enrols their first photos."""
-    subject = subjects.create(user, name, consent, galleries=galleries)
+    subject = subjects.create(user, name, consent, galleries=galleries, external_id=external_id)
     return subject, add_photos(user, subject, photos, disguise, main_face)
 
 

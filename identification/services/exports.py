@@ -28,6 +28,7 @@ def _subject_json(subject: Subject) -> str:
     naming = StoredCandidate.objects.filter(subject=subject).named()
     record = {
         "name": subject.name,
+        "external_id": subject.external_id,
         "notes": subject.notes,
         "created": subject.created,
         "may_train": subject.may_train,

@@ -30,6 +30,8 @@ class _ResultRow:
     verdict: str = ""
     method: str
     note: str
+    external_id: str = ""
+    best_candidate_external_id: str = ""
 
 
 def results_csv(user: User, searches: QuerySet[Search]) -> str:
@@ -58,6 +60,8 @@ def _result_rows(search: Search) -> Iterator[_ResultRow]:
             verdict=best.verdict if best else "",
             method=search.method,
             note=face.reason,
+            external_id=face.matched.subject.external_id if face.matched else "",
+            best_candidate_external_id=best.subject.external_id if best else "",
         )
 
 

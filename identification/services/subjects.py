@@ -1,7 +1,6 @@
 """Subjects, their consent, their photos and their galleries."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, time, timedelta
@@ -9,16 +8,15 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts import audit
 from accounts.models import Action, Role, User
 from dfi.keypoints.points import Array, completed
-from dfi.media.folders import fold
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification import serving
+from identification.files import names
 from identification.models import (
     Enrolment,
     NamedGallery,
@@ -85,31 +83,54 @@ class Consent:
 
 
 def _set_name(row: Named, name: str) -> None:
-    """Normalise and set a name, unless it is unprintable or another row has it."""
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
-    key = fold(name)
-    if not 0 < len(name) <= 200 or len(key) > 600 or _UNPRINTABLE.search(name):
+    """Tidy and set a name, unless it is unprintable."""
+    row.name = names.tidy(name)
+    row.key = names.key(name)
+    if not row.key or len(row.name) > 200 or len(row.key) > 600 or _UNPRINTABLE.search(row.name):
         raise ValidationError({"name": "A name is 1 to 200 printable characters."})
-    row.name = name
-    row.key = key
-    if other := QuerySet(type(row)).filter(key=key).exclude(pk=row.pk).first():
-        raise ValidationError({"name": f"{other.name} already exists."})
+
+
+def _set_external_id(subject: Subject, external_id: str) -> None:
+    """Tidy and set an id, unless it is unprintable or another subject has it."""
+    key = names.key(external_id)
+    external_id = names.tidy(external_id) if key else ""
+    if len(external_id) > 100 or len(key) > 300 or _UNPRINTABLE.search(external_id):
+        raise ValidationError({"external_id": "An ID is up to 100 printable characters."})
+    if other := Subject.objects.with_external_id(external_id).exclude(pk=subject.pk).first():
+        raise ValidationError({"external_id": f"{other.name} already has this ID."})
+    subject.external_id = external_id
+    subject.external_key = key or None
+
+
+def _refuse_namesake(subject: Subject) -> None:
+    """Refuse a name that is taken, unless an id says that this is another person."""
+    other = Subject.objects.filter(key=subject.key).exclude(pk=subject.pk).first()
+    if other and not subject.external_id:
+        message = f"{other.name} already exists. If this is another person, give their ID too."
+        raise ValidationError({"name": message})
 
 
 def named(name: str) -> Subject | None:
     """Find the subject of this name, whatever its case, spacing or Unicode form."""
-    return Subject.objects.filter(key=fold(name)).first()
+    return Subject.objects.filter(key=names.key(name)).first()
 
 
 @transaction.atomic
 def create(
-    user: User, name: str, consent: Consent, notes: str = "", galleries: Iterable[NamedGallery] = ()
+    user: User,
+    name: str,
+    consent: Consent,
+    notes: str = "",
+    galleries: Iterable[NamedGallery] = (),
+    external_id: str = "",
 ) -> Subject:
     """Create a subject who has no photos yet."""
     user.require(Role.OPERATOR)
     serving.lock()
     subject = Subject(notes=notes)
     _set_name(subject, name)
+    _set_external_id(subject, external_id)
+    _refuse_namesake(subject)
     consent.record_on(subject, user)
     subject.save()
     subject.galleries.set(galleries)
@@ -123,13 +144,16 @@ def change(
     name: str | None = None,
     notes: str | None = None,
     galleries: Iterable[NamedGallery] | None = None,
+    external_id: str | None = None,
 ) -> Subject:
     """Change a subject's details. Those given as None stay as they are."""
     user.require(Role.OPERATOR)
     serving.lock()
     _set_name(subject, subject.name if name is None else name)
+    _set_external_id(subject, subject.external_id if external_id is None else external_id)
+    _refuse_namesake(subject)
     subject.notes = subject.notes if notes is None else notes
-    subject.save(update_fields=["name", "key", "notes"])
+    subject.save(update_fields=["name", "key", "external_id", "external_key", "notes"])
     if galleries is not None:
         subject.galleries.set(galleries)
     _record_change(user, subject, "details")
@@ -221,6 +245,8 @@ def save_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> 
     user.require(Role.OPERATOR)
     gallery = gallery or NamedGallery()
     _set_name(gallery, name)
+    if other := NamedGallery.objects.filter(key=gallery.key).exclude(pk=gallery.pk).first():
+        raise ValidationError({"name": f"{other.name} already exists."})
     gallery.save()
     return gallery
 

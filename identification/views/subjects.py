@@ -94,6 +94,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         lambda **fields: subjects.change(actor(request), subject, **fields),
         initial={
             "name": subject.name,
+            "external_id": subject.external_id,
             "notes": subject.notes,
             "galleries": subject.galleries.all(),
         },

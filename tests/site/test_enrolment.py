@@ -190,3 +190,20 @@ def test_corrected_points_are_used_at_once(enrol, search, client):
         "corrected"
     ]
     assert search(photos.astronaut()).faces.get().candidates.get().tau > before + 1
+
+
+def test_namesakes_are_told_apart_by_their_ids_in_every_result(enrol, search, client):
+    enrol("Kim", photos.astronaut(), external_id="E1")
+    enrol("Kim", photos.admiral(), external_id="E2")
+    found = search(photos.astronaut())
+    answer = client.get(f"/api/v1/searches/{found.pk}/").json()["faces"][0]["candidates"]
+    assert [(one["subject"], one["external_id"]) for one in answer] == [
+        ("Kim", "E1"),
+        ("Kim", "E2"),
+    ]
+    page = client.get(found.get_absolute_url()).text
+    assert page.index("Kim (E1)") < page.index("Kim (E2)")
+    assert client.get("/searches/results.csv").text.endswith(",E1\r\n")
+    for query in ("q=e2", "external_id=e2"):
+        listed = client.get(f"/api/v1/subjects/?{query}").json()["results"]
+        assert [one["external_id"] for one in listed] == ["E2"]

@@ -19,12 +19,13 @@ class CandidateSerializer(serializers.ModelSerializer):
 
     subject = serializers.CharField(source="subject.name", read_only=True)
     subject_id = serializers.IntegerField(read_only=True)
+    external_id = serializers.CharField(source="subject.external_id", read_only=True)
     verdict = serializers.ChoiceField(Verdict.choices, allow_blank=True)
 
     class Meta:
         model = StoredCandidate
         read_only_fields = ["photo", "rank", "score", "tau"]
-        fields = ["id", "subject", "subject_id", *read_only_fields, "verdict"]
+        fields = ["id", "subject", "subject_id", "external_id", *read_only_fields, "verdict"]
 
 
 class RaySerializer(serializers.Serializer):

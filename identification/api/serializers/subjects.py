@@ -51,7 +51,7 @@ class SubjectDetailsSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Subject
-        fields = ["name", "notes", "galleries"]
+        fields = ["name", "external_id", "notes", "galleries"]
 
 
 class SubjectSerializer(ConsentSerializer, SubjectDetailsSerializer):
@@ -107,6 +107,7 @@ class EnrolSerializer(ConsentSerializer, NewPhotosSerializer):
     """A new subject, with their consent and their first photos."""
 
     name = serializers.CharField(max_length=200)
+    external_id = serializers.CharField(max_length=100, required=False, allow_blank=True)
     galleries = galleries_field()
 
 

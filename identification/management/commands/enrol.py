@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from dfi.media.folders import fold
+from identification.files import names
 from identification.management import foreground
 from identification.models import NamedGallery
 from identification.services import enrolment, subjects
@@ -45,7 +45,7 @@ class Command(BaseCommand):
         )
         galleries = []
         if name := options["gallery"]:
-            existing = NamedGallery.objects.filter(key=fold(name)).first()
+            existing = NamedGallery.objects.filter(key=names.key(name)).first()
             galleries.append(existing or subjects.save_gallery(user, name))
         job = enrolment.import_people(user, options["folder"], consent, galleries, dispatch=False)
         foreground.run_here(job)
