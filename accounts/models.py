@@ -69,12 +69,19 @@ class Token(models.Model):
 
 
 class Action(models.TextChoices):
+    """What a line of the audit trail records."""
+
     SEARCHED = "searched"
+    OUTCOME = "outcome"  # who a face was taken to be, by a search or by a reviewer
     ENROLLED = "enrolled"
     CHANGED = "changed"
+    GALLERY_CHANGED = "gallery_changed", "Gallery changed"
     EXPORTED = "exported"
     ERASED = "erased"
     ADMINISTERED = "administered"
+    LOGGED_IN = "logged_in", "Logged in"
+    LOGIN_FAILED = "login_failed", "Login failed"
+    PASSWORD_SET = "password_set", "Password set"
 
 
 class Event(models.Model):
