@@ -52,6 +52,10 @@ class SubjectQuerySet(models.QuerySet["Subject"]):
         """Keep the subjects whose consent has not ended."""
         return self.exclude(consent_ends__lte=timezone.now())
 
+    def trainable(self) -> Self:
+        """Keep the subjects whose photos may train models now."""
+        return self.consenting().filter(may_train=True)
+
     def with_external_id(self, external_id: str) -> Self:
         """Keep the subject who has this id, whatever its case or spacing."""
         return self.filter(external_key=names.key(external_id))

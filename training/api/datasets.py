@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins
@@ -79,9 +80,13 @@ class DatasetViewSet(TrainerViewSet):
 class ImageViewSet(mixins.UpdateModelMixin, TrainerViewSet):
     """The images of data sets. Their tags and points can be changed."""
 
-    queryset = DatasetImage.objects.all()
+    queryset = DatasetImage.objects.none()  # tells the router and the schema the model
     serializer_class = serializers.ImageSerializer
     filterset_class = ImageFilter
+
+    def get_queryset(self) -> QuerySet[DatasetImage]:
+        """Select the images whose subjects agree to training at this moment."""
+        return DatasetImage.objects.permitted()
 
     def perform_update(self, serializer: Any) -> None:
         """Set the image's tags."""

@@ -27,11 +27,14 @@ class DatasetSerializer(serializers.ModelSerializer):
     """A data set, with the job that fills it."""
 
     job = JobSerializer(allow_null=True)
-    size = serializers.IntegerField(source="images.count")
+    size = serializers.IntegerField(source="images.permitted.count")
+    withdrawn = serializers.IntegerField(
+        source="withdrawn_count", help_text="Images left out, as their subjects no longer agree."
+    )
 
     class Meta:
         model = Dataset
-        fields = ["id", "name", "licence", "size", "skipped", "job", "created"]
+        fields = ["id", "name", "licence", "size", "withdrawn", "skipped", "job", "created"]
 
 
 class DatasetImportSerializer(WaitSerializer):

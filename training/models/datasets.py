@@ -47,15 +47,23 @@ class Dataset(models.Model):
         """Return the address of its page."""
         return reverse("dataset", args=[self.pk])
 
+    @property
+    def withdrawn_count(self) -> int:
+        """How many of its images are left out, because their subjects no longer agree."""
+        return DatasetImage.objects.filter(dataset=self).withdrawn().count()
+
 
 class DatasetImageQuerySet(models.QuerySet["DatasetImage"]):
     """The rules of which images may be used for what."""
 
     def permitted(self) -> Self:
         """Leave out what came from a subject who no longer agrees to training."""
-        willing = Subject.objects.consenting().filter(may_train=True)
-        allowed = models.Q(photo=None) | models.Q(photo__subject__in=willing)
+        allowed = models.Q(photo=None) | models.Q(photo__subject__in=Subject.objects.trainable())
         return self.filter(allowed).select_related("photo")
+
+    def withdrawn(self) -> Self:
+        """Keep what `permitted` leaves out."""
+        return self.exclude(photo=None).exclude(photo__subject__in=Subject.objects.trainable())
 
     def labelled(self) -> Self:
         """Keep the images that have points, confirmed or model-labelled."""

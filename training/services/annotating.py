@@ -15,7 +15,7 @@ def queue(dataset: Dataset) -> QuerySet[DatasetImage]:
 
     Confirming an image does not move it, so next and previous hold.
     """
-    return DatasetImage.objects.filter(dataset=dataset).order_by("-uncertainty", "pk")
+    return DatasetImage.objects.filter(dataset=dataset).permitted().order_by("-uncertainty", "pk")
 
 
 def around(image: DatasetImage) -> tuple[QuerySet[DatasetImage], QuerySet[DatasetImage]]:

@@ -63,7 +63,7 @@ def import_from(
 def from_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> Dataset:
     """Make a data set of the photos of those subjects whose consent covers training."""
     user.require(Role.TRAINER)
-    willing = Subject.objects.consenting().filter(may_train=True)
+    willing = Subject.objects.trainable()
     if gallery:
         willing = willing.filter(galleries=gallery)
     photos = Photo.objects.filter(subject__in=willing)

@@ -20,11 +20,16 @@ _SKIPPED_SHOWN = 5  # a longer list of skipped files starts folded
 
 
 def _counted() -> QuerySet[Dataset]:
-    """Select the data sets with their counts: all images, unconfirmed ones, and each split's."""
-    by_split = {split: Count("images", filter=Q(images__split=split)) for split in Split.values}
+    """Select the data sets with counts of their usable images: all, unconfirmed, and by split."""
+    usable = ~Q(images__in=DatasetImage.objects.withdrawn())
+    by_split = {
+        split: Count("images", filter=usable & Q(images__split=split)) for split in Split.values
+    }
     is_unconfirmed = Q(images__labels__in=[LabelStatus.NONE, LabelStatus.MODEL])
     counted = Dataset.objects.annotate(
-        size=Count("images"), unconfirmed=Count("images", filter=is_unconfirmed), **by_split
+        size=Count("images", filter=usable),
+        unconfirmed=Count("images", filter=usable & is_unconfirmed),
+        **by_split,
     )
     return counted.order_by("-pk")
 
@@ -64,7 +69,9 @@ def from_gallery(request: HttpRequest) -> HttpResponse:
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     """Show a data set's counts, and its images as the filters select them."""
     dataset = get_object_or_404(_counted(), pk=pk)
-    found = ImageFilter(request.GET, dataset.images.defer("landmarks"))
+    found = ImageFilter(
+        request.GET, DatasetImage.objects.filter(dataset=pk).permitted().defer("landmarks")
+    )
     context = {
         "dataset": dataset,
         "filter": found,
@@ -78,7 +85,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def tag_all(request: HttpRequest, pk: int) -> HttpResponse:
     """Tag every image that the filters select."""
-    images = ImageFilter(request.GET, DatasetImage.objects.filter(dataset=pk)).qs
+    images = ImageFilter(request.GET, DatasetImage.objects.filter(dataset=pk).permitted()).qs
     form = forms.TagForm(request.POST)
     if form.is_valid():
         count = images.count()

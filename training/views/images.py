@@ -16,7 +16,7 @@ from training.services import annotating, datasets
 
 def annotate(request: HttpRequest, pk: int) -> HttpResponse:
     """Show the keypoint editor, with links to the image's neighbours in the queue."""
-    image = get_object_or_404(DatasetImage, pk=pk)
+    image = get_object_or_404(DatasetImage.objects.permitted(), pk=pk)
     earlier, later = annotating.around(image)
     following = later.first()
     save_url = reverse("api:image-points", args=[pk])
@@ -27,7 +27,7 @@ def annotate(request: HttpRequest, pk: int) -> HttpResponse:
         "next": following,
         "after_confirming": following or image.dataset,
         "place": earlier.count() + 1,
-        "total": image.dataset.images.count(),
+        "total": annotating.queue(image.dataset).count(),
         "tags": forms.TagForm(instance=image, label_suffix=""),
     }
     return render(request, "training/annotate.html", context)
@@ -59,4 +59,4 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 def file(request: HttpRequest, pk: int) -> HttpResponseBase:
     """Send an image's photo."""
-    return responses.image(get_object_or_404(DatasetImage, pk=pk))
+    return responses.image(get_object_or_404(DatasetImage.objects.permitted(), pk=pk))

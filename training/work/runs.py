@@ -11,6 +11,7 @@ from django.core.files.base import ContentFile, File
 from django.db.models.fields.files import FieldFile
 from django.utils import timezone
 
+from dfi.errors import ImageError
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim, Stopped
 from identification import serving
@@ -26,13 +27,56 @@ _PREVIEWS = 4
 _VALIDATED = 300  # images at most, so that a large validation split does not slow training
 
 
+class _WithdrawnError(Exception):
+    """Some of the images in the trainer's memory may no longer be trained on."""
+
+
+class _ConsentWatch:
+    """Notices when a run's images are erased, or their subjects stop agreeing to training."""
+
+    def __init__(self, images: list[DatasetImage]) -> None:
+        self._of_subjects = {image.pk for image in images if image.photo_id}
+        self._datasets = {image.dataset_id for image in images if image.photo_id}
+
+    def lost(self) -> set[int]:
+        """Return the keys of the images that may no longer be used."""
+        permitted = DatasetImage.objects.filter(dataset__in=self._datasets).permitted()
+        return self._of_subjects - set(permitted.values_list("pk", flat=True))
+
+    def check(self) -> None:
+        """Raise if any image may no longer be used."""
+        if self.lost():
+            raise _WithdrawnError
+
+
 def train(claim: Claim, run: Run) -> None:
-    """Train a run to its end, from its checkpoint if it has one, and register the model."""
+    """Train a run to its end, from its checkpoint if it has one, and register the model.
+
+    Whenever a subject is erased or withdraws, it goes on without their images.
+    """
     if run.model_id:  # the worker died between saving the model and ending the job
-        return
-    train = _permitted(run.images["train"])
-    validation = _permitted(run.images["validation"])
-    validation = validation[:: len(validation) // _VALIDATED + 1]
+        return None
+    while True:
+        train = _permitted(run.images["train"])
+        validation = _permitted(run.images["validation"])
+        validation = validation[:: len(validation) // _VALIDATED + 1]
+        watch = _ConsentWatch(train + validation)
+        try:
+            return _train_on(claim, run, train, validation, watch)
+        except (_WithdrawnError, ImageError) as error:
+            if isinstance(error, ImageError) and not watch.lost():
+                raise
+            run.previews.filter(image__in=watch.lost()).delete()
+
+
+def _train_on(
+    claim: Claim,
+    run: Run,
+    train: list[DatasetImage],
+    validation: list[DatasetImage],
+    watch: _ConsentWatch,
+) -> None:
+    """Train on these images until the run ends, or one of them is withdrawn."""
     samples = [as_sample(row) for row in train]
     with ExitStack() as stack:
 
@@ -50,18 +94,27 @@ def train(claim: Claim, run: Run) -> None:
             checkpoint=local(run.checkpoint) if run.checkpoint else None,
             tuning=tuning.DEDICATED,  # only the train worker takes this job
         )
-        recorder = _RunRecorder(claim, run, trainer, validation or train)
+        recorder = _RunRecorder(claim, run, trainer, validation or train, watch)
         recorder.log_start(len(train), len(validation))
+
+        def keep_what_is_learnt(line: str) -> None:
+            trainer.save_checkpoint(folder / runs.CHECKPOINT)
+            recorder.store_checkpoint(folder / runs.CHECKPOINT, line)
+
         try:
             runs.drive(trainer, folder, recorder.on_step, recorder.on_checkpoint)
         except Stopped:
-            if claim.row.exists():  # cancelled, and still ours: keep all that has been learnt
-                checkpoint = folder / runs.CHECKPOINT
-                trainer.save_checkpoint(checkpoint)
-                recorder.store_checkpoint(checkpoint, f"Cancelled at epoch {trainer.epoch:.1f}.")
+            if claim.row.exists():  # cancelled, and still ours
+                keep_what_is_learnt(f"Cancelled at epoch {trainer.epoch:.1f}.")
+            raise
+        except _WithdrawnError:
+            left = len({image.pk for image in train} - watch.lost())
+            # An epoch now has fewer steps, and the run must stay at the same epoch.
+            trainer.state.step = trainer.state.step * left // len(train)
+            keep_what_is_learnt("Leaving out the images of a subject who was erased or withdrew.")
             raise
         model = folder / "model.safetensors"
-        _write_model(claim, run, trainer, samples, model)
+        _write_model(claim, run, trainer, samples, model, watch)
         recorder.finish(model)
 
 
@@ -72,11 +125,17 @@ def _permitted(keys: list[int]) -> list[DatasetImage]:
 
 
 def _write_model(
-    claim: Claim, run: Run, trainer: Trainer, samples: list[Sample], path: Path
+    claim: Claim,
+    run: Run,
+    trainer: Trainer,
+    samples: list[Sample],
+    path: Path,
+    watch: _ConsentWatch,
 ) -> None:
     """Write the trained model, with temporal pooling if the recipe learns it."""
 
     def progress(_share: float, message: str) -> None:
+        watch.check()
         claim.report(1, f"Temporal pooling: {message}")
 
     dataset = run.dataset
@@ -93,11 +152,19 @@ def _write_model(
 class _RunRecorder:
     """Keeps a trainer's log, status, checkpoint and previews in the run's row."""
 
-    def __init__(self, claim: Claim, run: Run, trainer: Trainer, shown: list[DatasetImage]) -> None:
+    def __init__(
+        self,
+        claim: Claim,
+        run: Run,
+        trainer: Trainer,
+        shown: list[DatasetImage],
+        watch: _ConsentWatch,
+    ) -> None:
         self.claim = claim
         self.run = run
         self.trainer = trainer
         self.shown = shown[:_PREVIEWS]
+        self.watch = watch
         self._reported = 0.0
 
     def log_start(self, train: int, validation: int) -> None:
@@ -109,9 +176,10 @@ class _RunRecorder:
         self._log(f"{begun} on {device}, with {train:,} images and {validation:,} to validate.")
 
     def on_step(self) -> None:
-        """Report the run's status, once a second at most."""
+        """Report the run's status and check its consents, once a second at most."""
         if time.monotonic() - self._reported > 1:
             self._reported = time.monotonic()
+            self.watch.check()
             self._store_status()
             self.claim.report(self.trainer.progress, runs.status(self.trainer))
 
@@ -122,7 +190,7 @@ class _RunRecorder:
         with self.claim.writing():
             self.run.previews.all().delete()
             for image, picture in zip(self.shown, pictures, strict=True):
-                if DatasetImage.objects.filter(pk=image.pk).exists():
+                if DatasetImage.objects.permitted().filter(pk=image.pk).exists():
                     file = ContentFile(picture, "preview")
                     Preview.objects.create(run=self.run, image=image, file=file)
 
