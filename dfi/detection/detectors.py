@@ -24,6 +24,7 @@ class Detection:
     box: Array  # x, y, width, height
     frame: CropBox  # where the keypoint network should look first
     confidence: float = 1.0
+    landmarks: Array | None = None  # (5, 2), from a detector that is sure of them
 
 
 class Detector(Protocol):
@@ -110,7 +111,9 @@ class YuNet:
         left_eye, right_eye, _, left_lip, right_lip = row[5:].reshape(5, 2)
         x, y = (left_eye + right_eye + left_lip + right_lip) / 4
         dx, dy = right_eye - left_eye + right_lip - left_lip
-        return Detection(row[:4], CropBox(x, y, side, math.atan2(dy, dx)), float(row[4]))
+        return Detection(
+            row[:4], CropBox(x, y, side, math.atan2(dy, dx)), float(row[4]), row[5:].reshape(5, 2)
+        )
 
 
 class ViolaJones:

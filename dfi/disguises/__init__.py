@@ -26,6 +26,8 @@ _ITEMS = {
     "mask": items.mask,
     "scarf": items.scarf,
     "sunglasses": items.sunglasses,
+    "tinted glasses": items.tinted_glasses,
+    "spectacles": items.spectacles,
     "cap": items.cap,
     "object": items.passing_object,
 }

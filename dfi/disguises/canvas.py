@@ -108,6 +108,11 @@ class Canvas:
     def shade(self, opacity: Array, depth: float) -> None:
         self.pixels *= cv2.merge([1 - np.float32(depth) * opacity] * 3)
 
+    def tint(self, opacity: Array, passed: Array) -> None:
+        """Cover with coloured glass that passes this share (height, width, 3) of the light."""
+        self.pixels *= 1 - opacity[..., None] * (1 - passed)
+        self._cover += (1 - self._cover) * opacity
+
     def paint(self, opacity: Array, colour: Array) -> None:
         """Lay on a colour (3,) or a texture (height, width, 3), lit like the face."""
         opacity = opacity.astype(np.float32)

@@ -7,6 +7,18 @@ from dfi.disguises.canvas import Canvas, hull, rounded
 from dfi.keypoints.points import Array
 
 _CIRCLE = np.linspace(0, 2 * np.pi, 25)
+# How much red, green and blue a lens passes: grey, brown, amber, rose, violet, blue, green.
+_TINTS = np.array(
+    [
+        [1, 1, 1],
+        [1.2, 0.9, 0.7],
+        [1.4, 1, 0.4],
+        [1.4, 0.7, 0.8],
+        [1.1, 0.75, 1.3],
+        [0.7, 1, 1.6],
+        [0.8, 1.1, 1],
+    ]
+)
 
 
 def _wear_cloth(canvas: Canvas, opacity: Array, folds: float) -> None:
@@ -76,30 +88,67 @@ def beard(canvas: Canvas) -> None:
     canvas.paint(ragged.clip(0, 1), materials.hair(canvas))
 
 
-def sunglasses(canvas: Canvas) -> None:
+def _glasses(canvas: Canvas, size: float = 1) -> tuple[list[Array], list[Array]]:
+    """Draw the outlines of two lenses, and the lines of the bridge and the arms."""
     rng = canvas.rng
     wide, tall = rng.uniform(0.26, 0.36), rng.uniform(0.16, 0.3)
     squareness, droop = rng.uniform(0.5, 1), rng.uniform(0, 0.25)
     middle = np.array([rng.normal(0, 0.015), rng.uniform(-0.03, 0.09), rng.uniform(0.1, 0.2)])
     apart = wide + rng.uniform(0.03, 0.08)
     cos, sin = (np.sign(v) * np.abs(v) ** squareness for v in (np.cos(_CIRCLE), np.sin(_CIRCLE)))
-    x = apart + wide * cos
-    y = tall * sin * (1 + droop * cos * (sin > 0))
+    x = apart + size * wide * cos
+    y = size * tall * sin * (1 + droop * cos * (sin > 0))
     lens = np.column_stack([x, y, -rng.uniform(0.1, 0.5) * x**2])
     lenses = [canvas.project(lens * [side, 1, 1] + middle) for side in (-1, 1)]
     bars = [np.array([lenses[0][14], lenses[1][14]])]
     for side, outline in zip((-1, 1), lenses, strict=True):
         if canvas.facing(side) > -0.15:
             bars.append(np.array([outline[22], canvas.project([side * 0.82, 0.0, -0.8])]))
+    return lenses, bars
 
+
+def _rim_colour(rng: np.random.Generator) -> Array:
+    return materials.colour(rng) * (0.15 if rng.random() < 0.6 else 1)
+
+
+def sunglasses(canvas: Canvas) -> None:
+    """Draw sunglasses whose lenses hide the eyes."""
+    rng = canvas.rng
+    lenses, bars = _glasses(canvas)
     glass = canvas.fill(*lenses)
     canvas.shade(canvas.blur(glass, 0.05), rng.uniform(0, 0.4))
     tint = materials.colour(rng) * (0.8 if rng.random() < 0.15 else 0.15)
     glint = (canvas.noise(rng.uniform(0.08, 0.4)) - rng.uniform(0.3, 2)).clip(0, 1)
     glint *= rng.uniform(0, 150)
     canvas.paint(glass * min(1, rng.uniform(0.75, 1.2)), tint + glint[..., None])
-    rim = materials.colour(rng) * (0.15 if rng.random() < 0.6 else 1)
+    rim = _rim_colour(rng)
     canvas.paint(canvas.stroke([*lenses, *bars], rng.uniform(0.015, 0.07)), rim)
+
+
+def tinted_glasses(canvas: Canvas) -> None:
+    """Draw sunglasses through which the eyes show, darker at the top as many are."""
+    rng = canvas.rng
+    lenses, bars = _glasses(canvas, size=rng.uniform(0.75, 1))
+    glass = canvas.fill(*lenses)
+    hue = _TINTS[rng.integers(len(_TINTS))] * np.exp(rng.normal(0, 0.12, 3))
+    gradient = np.exp(rng.uniform(0, 2.5) * (canvas.ramp(0) + 0.4).clip(-0.4, 0.4))
+    passed = (rng.uniform(0.15, 0.55) * gradient[..., None] * hue).clip(0, 1)
+    canvas.tint(glass, passed)
+    _reflect(canvas, glass, rng.uniform(0, 0.4))
+    canvas.paint(canvas.stroke([*lenses, *bars], rng.uniform(0.008, 0.06)), _rim_colour(rng))
+
+
+def spectacles(canvas: Canvas) -> None:
+    """Draw clear glasses, so that a network learns that a frame alone hides nothing."""
+    rng = canvas.rng
+    lenses, bars = _glasses(canvas, size=rng.uniform(0.75, 1))
+    _reflect(canvas, canvas.fill(*lenses), rng.uniform(0, 0.2))
+    canvas.paint(canvas.stroke([*lenses, *bars], rng.uniform(0.008, 0.06)), _rim_colour(rng))
+
+
+def _reflect(canvas: Canvas, glass: Array, strength: float) -> None:
+    patches = (0.4 + 0.5 * canvas.noise(canvas.rng.uniform(0.08, 0.4))).clip(0, 1)
+    canvas.paint(glass * patches * strength, materials.colour(canvas.rng))
 
 
 def cap(canvas: Canvas) -> None:

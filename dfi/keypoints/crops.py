@@ -32,7 +32,10 @@ class CropBox:
             scheme.eye_span(points), float(np.linalg.norm(lips - eyes)) / HEIGHT_IN_EYE_SPANS
         )
         x, y = (eyes + lips) / 2
-        return cls(float(x), float(y), SIDE_IN_EYE_SPANS * span, float(scheme.roll(points)))
+        # In profile the line through the eyes is too short to say which way is up.
+        across, down = points[9] - points[4], lips - eyes
+        angle = math.atan2(across[1] - down[0], across[0] + down[1])
+        return cls(float(x), float(y), SIDE_IN_EYE_SPANS * span, angle)
 
     def offset(self, other: "CropBox") -> float:
         """How far the other's centre lies from this one's, in sides of this one."""
@@ -67,8 +70,11 @@ def similarity(source: Array, target: Array) -> Array:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
-def warp(pixels: Array, matrix: Array, size: int) -> Array:
-    """Cut out size x size pixels, black beyond the photo, without aliasing a large face."""
+def warp(pixels: Array, matrix: Array, size: int, *, extend: bool = False) -> Array:
+    """Cut out size x size pixels, without aliasing a large face.
+
+    Beyond the photo they are black, or with `extend` the colour of its nearest edge.
+    """
     scale = math.hypot(matrix[0, 0], matrix[0, 1])
     if scale < 1e-6:  # from points that all lie on one spot
         return np.zeros((size, size, 3), np.uint8)
@@ -86,4 +92,5 @@ def warp(pixels: Array, matrix: Array, size: int) -> Array:
         pixels = cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA)
         origin = np.array([left, top]) + (factor - 1) / 2
         matrix = np.column_stack([matrix[:, :2] * factor, transform(matrix, origin)])
-    return np.asarray(cv2.warpAffine(pixels, matrix, (size, size), flags=cv2.INTER_LINEAR))
+    border = cv2.BORDER_REPLICATE if extend else cv2.BORDER_CONSTANT
+    return np.asarray(cv2.warpAffine(pixels, matrix, (size, size), borderMode=border))

@@ -21,8 +21,12 @@ _COMPILED: dict[str, cpu.Session] = {}  # the last few, by digest
 @dataclass(frozen=True)
 class Prediction:
     points: Array  # (14, 2) in the photo
-    hidden: Array | None  # (14,) bool; None from a network without hidden flags
-    spread: Array | None  # (14,) the network's doubt, as a fraction of the crop
+    hidden_logits: Array | None  # (14,); None from a network without hidden flags
+    spread: Array | None  # (14,) of each heat-map, as a fraction of the crop
+
+    @property
+    def hidden(self) -> Array | None:
+        return None if self.hidden_logits is None else self.hidden_logits > 0
 
 
 class KeypointModel:
@@ -71,15 +75,15 @@ class KeypointModel:
         for _ in range(_ROUGH_PASSES):
             before = [frames[face] for face in unsettled]
             for face, rough in zip(
-                unsettled, self._pass(pixels, before, mirror=False), strict=True
+                unsettled, self.predict(pixels, before, mirror=False), strict=True
             ):
                 frames[face] = _next_frame(rough.points)
             unsettled = [
                 face for face, old in zip(unsettled, before, strict=True) if _far(old, frames[face])
             ]
-        return self._pass(pixels, frames, mirror=True)
+        return self.predict(pixels, frames, mirror=True)
 
-    def _pass(self, pixels: Array, frames: Sequence[CropBox], mirror: bool) -> list[Prediction]:
+    def predict(self, pixels: Array, frames: Sequence[CropBox], mirror: bool) -> list[Prediction]:
         if not frames:
             return []
         matrices = [frame.matrix(self.size) for frame in frames]
@@ -94,7 +98,7 @@ class KeypointModel:
         return [
             Prediction(
                 crops.transform(crops.invert(matrix), out["points"][face] * self.size - 0.5),
-                out["hidden"][face] > 0 if "hidden" in out else None,
+                out["hidden"][face] if "hidden" in out else None,
                 out["spread"][face] if "spread" in out else None,
             )
             for face, matrix in enumerate(matrices)

@@ -158,7 +158,7 @@ class TrainCommand(EngineCommand):
 
 def _train_and_validation(options: Namespace, recipe: Recipe) -> tuple[list[Sample], list[Sample]]:
     """Split the annotated photos, and add the model-labelled ones of `--extra` to training."""
-    from training.engine.data import labelling
+    from training.engine.data import teaching
 
     held_out = options.validation / 100
     shares = {"train": 1 - held_out, "validation": held_out}
@@ -166,7 +166,7 @@ def _train_and_validation(options: Namespace, recipe: Recipe) -> tuple[list[Samp
     train = splits["train"]
     if options.extra:
         labeller = _pipeline(cards.SHIPPED, options)
-        train += labelling.label_all(labeller, portraits.read(options.extra))
+        train += teaching.label_all(labeller, portraits.read(options.extra))
     return train, splits["validation"]
 
 

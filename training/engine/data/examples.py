@@ -1,5 +1,6 @@
 """Samples as the tensors that a network trains on."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -30,6 +31,10 @@ _WORN = (
     "sunglasses",
     "sunglasses+mask",
     "cap+mask",
+    *["tinted glasses"] * 2,
+    "tinted glasses+cap",
+    "spectacles",
+    "spectacles+mask",
     *["object"] * 3,
 )
 
@@ -47,6 +52,7 @@ class Patch:
     pixels: Array
     points: Array  # (14 + 68, 2)
     hidden: Array
+    model_labelled: bool = False
 
     @classmethod
     def of(cls, sample: Sample, size: int) -> "Patch":
@@ -55,10 +61,13 @@ class Patch:
         matrix = CropBox(frame.x, frame.y, frame.side * _MARGIN, frame.angle).matrix(side)
         landmarks = np.full((68, 2), np.nan) if sample.landmarks is None else sample.landmarks
         points = crops.transform(matrix, np.vstack([sample.points, landmarks]))
-        pixels, hidden = crops.warp(sample.read(), matrix, side), sample.hidden.copy()
+        # Were every tight crop framed in black, a network would expect profiles only in such frames.
+        extend = sample.model_labelled and zlib.crc32(sample.name.encode()) % 2 == 0
+        pixels = crops.warp(sample.read(), matrix, side, extend=extend)
+        hidden = sample.hidden.copy()
         if sample.landmarks is not None:
             hidden[4:10] |= darkness(pixels, points[:COUNT]) < _SUNGLASSES
-        return cls(pixels, points, hidden)
+        return cls(pixels, points, hidden, sample.model_labelled)
 
 
 def darkness(pixels: Array, points: Array) -> float:
@@ -93,6 +102,19 @@ def _disguised(
     return disguises.wear(crop, points[:COUNT], name, rng, jaw if np.isfinite(jaw).all() else None)
 
 
+def _faceless(patch: Patch, size: int, rng: np.random.Generator) -> Example:
+    """Cut out something beside the face, such as an ear or a collar. It has no points."""
+    side = len(patch.pixels)
+    direction = rng.uniform(0, 2 * np.pi)
+    x, y = side / 2 + rng.uniform(0.28, 0.42) * side * np.array(
+        [np.cos(direction), np.sin(direction)]
+    )
+    box = CropBox(x, y, rng.uniform(0.15, 0.4) * side, rng.uniform(0, 2 * np.pi))
+    crop = crops.warp(patch.pixels, box.matrix(size), size)
+    crop = augmentation.degraded(augmentation.relit(crop, rng), rng)
+    return _example(crop, np.full_like(patch.points, np.nan), np.zeros(COUNT, bool))
+
+
 @lru_cache(maxsize=2)
 def _order(seed: int, epoch: int, count: int) -> Array:
     return np.random.default_rng([seed, epoch]).permutation(count)
@@ -103,12 +125,16 @@ class Stream(Dataset[Example]):
 
     def __init__(self, patches: list[Patch], recipe: Recipe, size: int) -> None:
         self.patches, self.recipe, self.size = patches, recipe, size
+        repeats = [1 if patch.model_labelled else recipe.repeats for patch in patches]
+        self._turns = np.repeat(np.arange(len(patches)), repeats)
 
     def __getitem__(self, number: int) -> Example:
         recipe, size = self.recipe, self.size
-        epoch, place = divmod(number, len(self.patches))
-        patch = self.patches[_order(recipe.seed, epoch, len(self.patches))[place]]
+        epoch, place = divmod(number, len(self._turns))
+        patch = self.patches[self._turns[_order(recipe.seed, epoch, len(self._turns))[place]]]
         rng = np.random.default_rng([recipe.seed, epoch, place])
+        if recipe.faceless and rng.random() < recipe.faceless:
+            return _faceless(patch, size, rng)
         frame = CropBox.around(patch.points[:COUNT])
         if recipe.augmentation == "paper":
             frame = augmentation.as_in_the_paper(frame, rng)

@@ -20,6 +20,7 @@ class Sample:
     group: str = ""  # the person, or else the source photo: a group never spans two splits
     disguise: str = ""
     background: str = ""
+    model_labelled: bool = False
 
     @property
     def jaw(self) -> Array | None:

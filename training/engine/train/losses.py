@@ -9,6 +9,7 @@ from dfi.keypoints.networks.base import Output
 from dfi.keypoints.points import COUNT
 
 PAPER_SIGMA = 1.5
+_FACELESS_SPREAD = 0.08  # about twice that of a heavily disguised face
 
 
 def loss(output: Output, points: Tensor, hidden: Tensor) -> Tensor:
@@ -39,6 +40,10 @@ def loss(output: Output, points: Tensor, hidden: Tensor) -> Tensor:
     total += 60 * _mean(_distance(output.points, target), weight)
     total += 0.5 * _mean(_divergence(fine, target, 1.0), weight)
     total += 0.25 * _mean(_divergence(coarse, target, 0.6), weight)
+    if output.spread is not None:
+        # On a crop without a face the maps should be broad, which is how the network says so.
+        faceless = 1 - known.amax(dim=1, keepdim=True)
+        total += 60 * ((_FACELESS_SPREAD - output.spread).relu() * faceless).mean()
     if output.landmarks is not None:
         total += 25 * _mean(_distance(output.landmarks, points[:, COUNT:]), known[:, COUNT:])
     return total

@@ -40,6 +40,8 @@ class Recipe:
     rate: float = 2e-3
     augmentation: Literal["full", "light", "paper"] = "full"
     disguised: float = 0.55  # the share of training faces that get a synthetic disguise
+    faceless: float = 0  # the share of examples that show no face
+    repeats: int = 1  # how often an annotated face is shown for each showing of an extra one
     regressed: bool = False  # the paper's squared error against Gaussians, not a likelihood
     needs_model: bool = False
     needs_extra: bool = False  # more photos, labelled by a model
@@ -86,6 +88,18 @@ RECIPES = {
             optimiser="muon",
             rate=0.01,
             needs_model=True,
+        ),
+        replace(
+            _COMPACT,
+            name="distil",
+            summary="The shipped model's third stage: it also learns from extra, bare photos.",
+            optimiser="muon",
+            rate=0.006,
+            disguised=0.5,
+            faceless=0.03,
+            repeats=3,
+            needs_model=True,
+            needs_extra=True,
         ),
         Recipe(
             "paper",
