@@ -7,10 +7,8 @@ import tempfile
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks.inputs import zoo_models
+from benchmarks import inputs
 from dfi.keypoints import cards
-from dfi.keypoints.model import KeypointModel
-from dfi.pipeline import Pipeline
 from training.engine.data.formats import folder
 from training.engine.evaluation import keypoints, metrics
 from training.engine.train import runs, tuning
@@ -27,7 +25,6 @@ def main() -> None:
     options = parser.parse_args()
     samples, _ = folder.samples(options.data / "london/keypoints.json")
     train, test = samples[::2], samples[1::2]
-    models = zoo_models()
     with tuning.torch_threads(1), tempfile.TemporaryDirectory() as out:
         trainer = Trainer(
             RECIPES["fine-tune"].changed(minutes=2),
@@ -42,7 +39,7 @@ def main() -> None:
         trainer.save_model(tuned, name="", data="", licence="")
         print(f"{trainer.epoch:.0f} epochs in {trainer.state.seconds:.0f} seconds on one core")
         for name, model in (("Shipped", cards.SHIPPED), ("Fine-tuned", tuned)):
-            pipeline = Pipeline(KeypointModel(model), models)
+            pipeline = inputs.pipeline(keypoint_model=model)
             found = keypoints.find(pipeline.faces, test)
             errors = keypoints.distances(found, [sample.points for sample in test])
             brows = metrics.nme(errors[:, _INNER_BROWS])

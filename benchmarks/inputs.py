@@ -1,15 +1,28 @@
 """What every benchmark starts from."""
 
-import os
+from dataclasses import replace
 from pathlib import Path
 
+from dfi import Options, Pipeline
+from dfi.keypoints import cards
 from dfi.runtime import hub
 
 
 def zoo_models() -> hub.Models:
-    folder = os.environ.get("DFI_MODEL_DIR")
-    return hub.find(Path(folder) if folder else None, download=True)
+    """Find YuNet and SFace, for the peer."""
+    return hub.find(Options.from_environment().model_dir, download=True)
+
+
+def pipeline(device: str = "cpu", keypoint_model: Path = cards.SHIPPED) -> Pipeline:
+    """Load DFI with the same two models."""
+    options = replace(
+        Options.from_environment(), keypoint_model=keypoint_model, recogniser=None, device=device
+    )
+    loaded = Pipeline(options)
+    loaded.require_recogniser()
+    return loaded
 
 
 def small_portraits(data: Path, count: int = 150) -> list[Path]:
+    """List some of LFW's photos, which are 250 pixels across."""
     return sorted(data.glob("lfw/people/*/*_0002.jpg"))[:count]

@@ -10,15 +10,17 @@ import numpy as np
 from dfi.keypoints.points import Array
 from dfi.runtime.hub import Models
 
+PEER_THRESHOLD = 0.363  # the cosine that OpenCV recommends for SFace
+
 
 class Peer:
-    """At the settings that serve it best here: a threshold of 0.3, and tiny photos enlarged."""
+    """Runs the peer as serves it best here: detecting at 0.3, with tiny photos enlarged."""
 
     def __init__(self, models: Models) -> None:
         self._models, self._own = models, threading.local()
 
     def faces(self, bgr: Array) -> tuple[Array, Array]:
-        """The photo as the detector saw it, and a row for each face."""
+        """Return the photo as the detector saw it, and a row for each face."""
         if max(bgr.shape) < 150:
             bgr = cv2.resize(bgr, None, fx=2, fy=2)
         return bgr, self._detect(bgr)
@@ -35,11 +37,12 @@ class Peer:
         return np.zeros((0, 15)) if rows is None else np.asarray(rows)
 
     def describe(self, bgr: Array, row: Array) -> Array:
+        """Return the unit vector of one detected face."""
         vector = self._own.recogniser.feature(self._own.recogniser.alignCrop(bgr, row))[0]
         return np.asarray(vector / np.linalg.norm(vector))
 
     def main_vector(self, rgb: Array) -> Array:
-        """Of the face nearest the centre; zero if there is none."""
+        """Describe the face nearest the centre. The vector is zero if there is none."""
         bgr, rows = self.faces(np.ascontiguousarray(rgb[..., ::-1]))
         if not len(rows):
             return np.zeros(128, np.float32)

@@ -13,15 +13,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks import inputs
 from benchmarks.inputs import small_portraits, zoo_models
 from benchmarks.peer import Peer
-from dfi import probes
-from dfi.keypoints.model import KeypointModel
+from dfi import Gallery
 from dfi.keypoints.points import Array
-from dfi.matching.decisions import Method
-from dfi.matching.matcher import Matcher
 from dfi.media import images
-from dfi.pipeline import Pipeline
 from dfi.runtime import parallel
 from training.engine.reporting.tables import Cell, ResultTable
 
@@ -32,23 +29,21 @@ class Identifier:
     """What `dfi identify` does once it has started, against ten plain photos."""
 
     def __init__(self, data: Path, device: str = "cpu") -> None:
-        self.pipeline = pipeline = Pipeline(KeypointModel(device=device), zoo_models())
-        pipeline.keypoint_model.compile()
-        self.gallery: Matcher[int] = Matcher(pipeline.supplied_calibration())
-        for number, path in enumerate(sorted(data.glob("london/people/*/neutral.jpg"))[:10]):
-            pixels = images.read(path)
-            self.gallery.add(number, number, pipeline.template(pixels, pipeline.faces(pixels)[0]))
+        self.gallery = Gallery(pipeline=inputs.pipeline(device))
+        for path in sorted(data.glob("london/people/*/neutral.jpg"))[:10]:
+            self.gallery.add(path.parent.name, path)
 
     def one(self, path: Path) -> int:
-        tracks = probes.read(self.pipeline, [path.read_bytes()]).tracks
-        return len(self.pipeline.identify(tracks, self.gallery, Method.APPEARANCE, 5))
+        """Identify the faces of one photo, and count them."""
+        return len(self.gallery.identify(path))
 
     def many(self, paths: Sequence[Path]) -> int:
+        """Identify several photos side by side, and count their faces."""
         return sum(faces for _, faces in parallel.each(self.one, paths) if isinstance(faces, int))
 
 
 def milliseconds(work: Callable[[Sequence[Path]], object], paths: Sequence[Path]) -> float:
-    """For a photo, in the best of three rounds."""
+    """Time the work for one photo, in the best of three rounds."""
     rounds = []
     for _ in range(3):
         started = time.perf_counter()
@@ -80,6 +75,7 @@ def _composed(data: Path) -> dict[str, list[Array]]:
 
 
 def main() -> None:
+    """Print the time for each kind of photo beside the peer's."""
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--device", default="cpu")

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from dfi.keypoints.model import KeypointModel
-from dfi.pipeline import Pipeline
-from dfi.runtime import hub
+from dfi.pipeline import Options, Pipeline
 from tests import photos
 from tests.settings import RESEARCH_DATA, ZOO, holds_models
 from training.engine.data.samples import Sample
@@ -62,20 +61,18 @@ def installed_wheel(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def keypoint_model():
-    keypoint_model = KeypointModel(device="cpu")
-    keypoint_model.compile()
-    return keypoint_model
+    return KeypointModel(device="cpu")
 
 
 @pytest.fixture(scope="session")
-def plain_pipeline(keypoint_model):
+def plain_pipeline():
     """Viola-Jones and star-net: all that the project itself ships."""
-    return Pipeline(keypoint_model, None)
+    return Pipeline(Options(device="cpu", star_net_only=True))
 
 
 @pytest.fixture(scope="session")
-def pipeline(keypoint_model, model_dir):
-    return Pipeline(keypoint_model, hub.find(model_dir))
+def pipeline(model_dir):
+    return Pipeline(Options(model_dir=model_dir, device="cpu"))
 
 
 @pytest.fixture(scope="session")

@@ -21,19 +21,23 @@ _LARGE = 140  # a face of this many pixels fills the networks' inputs
 
 @dataclass(frozen=True)
 class Detection:
+    """A place where a detector thinks that there is a face."""
+
     box: Array  # x, y, width, height
-    frame: CropBox  # where the keypoint network should look first
+    crop_box: CropBox  # where the keypoint network should look first
     confidence: float = 1.0
     landmarks: Array | None = None  # (5, 2), from a detector that is sure of them
 
 
 class Detector(Protocol):
+    """Proposes the faces of a photo."""
+
     def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
-        """Most confident first. `again` is a second look, after nothing was found."""
+        """List detections, the surest first. `again` is a second look, after none was found."""
 
 
 def _scaled(pixels: Array, scale: float) -> tuple[Array, Array]:
-    """The resized photo, and the factors (x, y) that take its pixels back."""
+    """Resize a photo, and return it with the factors (x, y) that take its pixels back."""
     original = np.array(pixels.shape[1::-1])
     size = np.maximum(1, (original * scale).round()).astype(int)
     while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
@@ -42,11 +46,13 @@ def _scaled(pixels: Array, scale: float) -> tuple[Array, Array]:
 
 
 @cache
-def _session(path: Path) -> cpu.Session:
-    return cpu.Session(path.read_bytes(), side=None)
+def _session(path: Path) -> cpu.OpenVinoSession:
+    return cpu.OpenVinoSession(path.read_bytes(), side=None)
 
 
 class YuNet:
+    """The OpenCV Zoo's detector, run at the scales that a photo needs."""
+
     # Its usual threshold of 0.9 loses most masked faces, and a face in cap, sunglasses and scarf
     # often scores below 0.1. The pipeline has the keypoint network confirm the weak ones.
     THRESHOLD = 0.02
@@ -65,7 +71,7 @@ class YuNet:
         )
 
     def close_up(self, glance: Array) -> list[Detection] | None:
-        """The faces of a reduced photo, if it shows large ones and no sign of a smaller one."""
+        """Detect the faces of a reduced photo, if it shows large ones and no smaller one."""
         found = self._at(glance, [side / max(glance.shape) for side in (self._WHOLE, GLANCE)])
         sizes = [one.box[2:].max() for one in found if one.confidence >= PLAUSIBLE]
         return found if sizes and min(sizes) >= _LARGE else None
@@ -77,7 +83,7 @@ class YuNet:
         return [self._detection(row) for row in rows[np.asarray(kept, dtype=int)]]
 
     def _scales(self, longest: int) -> list[float]:
-        """YuNet knows faces of about 12 to 200 pixels; these scales cover 30 to the whole frame."""
+        """Choose scales that bring faces of 30 pixels and more into YuNet's 12 to 200."""
         scales = [min(4.0, self._WHOLE / longest)]
         finest = min(0.55, self._FINEST / longest)
         if finest > 1.1 * scales[0]:
@@ -86,7 +92,7 @@ class YuNet:
         return scales
 
     def _rows(self, pixels: Array, scale: float) -> Array:
-        """A row a face: x, y, width, height, confidence, then five landmarks."""
+        """Detect at one scale. A row is x, y, width, height, confidence, then five landmarks."""
         small, back = _scaled(pixels, scale)
         below, beside = (-side % 32 for side in small.shape[:2])
         small = cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_CONSTANT)
@@ -108,15 +114,17 @@ class YuNet:
         if row[4] < self._SURE_LANDMARKS:
             x, y = row[:2] + row[2:4] / 2
             return Detection(row[:4], CropBox(x, y + 0.04 * side, side), float(row[4]))
-        left_eye, right_eye, _, left_lip, right_lip = row[5:].reshape(5, 2)
+        landmarks = row[5:].reshape(5, 2)
+        left_eye, right_eye, _, left_lip, right_lip = landmarks
         x, y = (left_eye + right_eye + left_lip + right_lip) / 4
         dx, dy = right_eye - left_eye + right_lip - left_lip
-        return Detection(
-            row[:4], CropBox(x, y, side, math.atan2(dy, dx)), float(row[4]), row[5:].reshape(5, 2)
-        )
+        crop_box = CropBox(x, y, side, math.atan2(dy, dx))
+        return Detection(row[:4], crop_box, float(row[4]), landmarks)
 
 
 class ViolaJones:
+    """The cascade that the paper used, which comes with OpenCV."""
+
     _LONGEST = 1600
 
     def __init__(self) -> None:
@@ -141,7 +149,7 @@ class ViolaJones:
 
 
 def prominence(box: Array, shape: tuple[int, ...]) -> float:
-    """Highest for a photo's main face: the large, central one."""
+    """Rate a face by its size and how central it is. A photo's main face rates highest."""
     extent = np.array(shape[1::-1])
     off_centre = np.linalg.norm(box[:2] + box[2:] / 2 - extent / 2) / extent.max()
     return float(math.sqrt(box[2] * box[3]) / (1 + (off_centre / 0.25) ** 2))

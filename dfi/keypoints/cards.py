@@ -15,6 +15,8 @@ from dfi.keypoints.points import COUNT
 
 FORMAT = 1
 POOLED_FRAMES = 7
+COMPACT_CROP = 128
+PAPER_CROP = 256
 MAX_BYTES = 400 * 2**20
 TOO_LARGE = f"A model is at most {MAX_BYTES // 2**20} MB."
 SHIPPED = Path(__file__).parents[1] / "weights" / "keypoints.safetensors"
@@ -22,6 +24,8 @@ SHIPPED = Path(__file__).parents[1] / "weights" / "keypoints.safetensors"
 
 @dataclass(frozen=True)
 class Card:
+    """A model's network, where it came from, and its pooling weights."""
+
     architecture: str
     width: float = 1.0
     regressed: bool = False  # see KeypointNetwork
@@ -32,11 +36,23 @@ class Card:
     training: dict[str, Any] = field(default_factory=dict)
     pooling: list[list[float]] = field(default_factory=list)  # (14, frames), see temporal.py
 
+    @property
+    def flags_hidden(self) -> bool:
+        """Tell whether the network says which points are hidden."""
+        return self.architecture == "compact"
+
+    @property
+    def crop_size(self) -> int:
+        """Return the side of the crops that the network takes, in pixels."""
+        return COMPACT_CROP if self.architecture == "compact" else PAPER_CROP
+
     def metadata(self) -> dict[str, str]:
+        """Return the card as a safetensors file's metadata."""
         return {"dfi": json.dumps({"format": FORMAT, **asdict(self)})}
 
 
 def read(path: Path) -> Card:
+    """Read and check the card in a model file."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ModelError(TOO_LARGE)
@@ -74,6 +90,7 @@ def _is_pooling(weights: Any) -> bool:
 
 
 def digest(path: Path) -> str:
+    """Return a file's SHA-256, reading the file again only if it has changed."""
     status = path.stat()
     return _digest(path, status.st_mtime_ns, status.st_size)
 
@@ -85,4 +102,5 @@ def _digest(path: Path, _modified: int, _size: int) -> str:
 
 
 def shipped_digest() -> str:
+    """Return the SHA-256 of the model that this release ships."""
     return digest(SHIPPED)

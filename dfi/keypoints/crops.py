@@ -10,7 +10,6 @@ from dfi.keypoints import points as scheme
 from dfi.keypoints.points import Array
 
 SIDE_IN_EYE_SPANS = 2.2
-HEIGHT_IN_EYE_SPANS = 0.76  # from the eyes to the lips
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,11 @@ class CropBox:
 
     @classmethod
     def around(cls, points: Array) -> "CropBox":
-        """The frame in which the networks expect a face."""
+        """Return the box in which the networks expect the face with these points."""
         points = scheme.completed(points)
-        eyes, lips = points[4:10].mean(axis=0), points[scheme.LIPS].mean(axis=0)
-        # A turned head has a short eye span and a nodding one a short face: take the larger.
-        span = max(
-            scheme.eye_span(points), float(np.linalg.norm(lips - eyes)) / HEIGHT_IN_EYE_SPANS
-        )
+        eyes = points[scheme.EYES].mean(axis=0)
+        lips = points[scheme.LIPS].mean(axis=0)
+        span = float(scheme.face_span(points))
         x, y = (eyes + lips) / 2
         # In profile the line through the eyes is too short to say which way is up.
         across, down = points[9] - points[4], lips - eyes
@@ -38,11 +35,11 @@ class CropBox:
         return cls(float(x), float(y), SIDE_IN_EYE_SPANS * span, angle)
 
     def offset(self, other: "CropBox") -> float:
-        """How far the other's centre lies from this one's, in sides of this one."""
+        """Measure how far the other's centre lies from this one's, in sides of this one."""
         return math.hypot(other.x - self.x, other.y - self.y) / self.side
 
     def matrix(self, size: int) -> Array:
-        """The transform (2, 3) from the photo to a cut-out of size x size pixels."""
+        """Return the transform (2, 3) from the photo to a cut-out of size x size pixels."""
         scale = size / self.side
         cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         middle = (size - 1) / 2
@@ -55,15 +52,17 @@ class CropBox:
 
 
 def transform(matrix: Array, points: Array) -> Array:
+    """Apply an affine transform to points."""
     return np.asarray(points @ matrix[:, :-1].T + matrix[:, -1])
 
 
 def invert(matrix: Array) -> Array:
+    """Invert an affine transform (2, 3)."""
     return np.asarray(cv2.invertAffineTransform(matrix))
 
 
 def similarity(source: Array, target: Array) -> Array:
-    """The least-squares rotation, scale and shift (2, 3) from source to target points."""
+    """Fit the least-squares rotation, scale and shift (2, 3) from source to target points."""
     a, b = source @ np.array([1, 1j]), target @ np.array([1, 1j])
     turn = np.vdot(a - a.mean(), b - b.mean()) / max(np.var(a) * len(a), 1e-9)
     shift = b.mean() - turn * a.mean()

@@ -1,115 +1,141 @@
 """Running a keypoint model on the faces of a photo."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import torch
+from safetensors.numpy import load_file
 
 from dfi.keypoints import cards, crops
 from dfi.keypoints.crops import CropBox
-from dfi.keypoints.networks import export, files
 from dfi.keypoints.points import MIRROR, Array
-from dfi.runtime import cpu, devices
+from dfi.runtime import cpu, cuda, graphs
 
-_BATCH = {"cpu": 8, "cuda": 64}
+# The compact network at its usual width, without weights. With it, a CPU needs no PyTorch.
+COMPACT_GRAPH = cards.SHIPPED.with_name("compact.onnx")
+_CPU_BATCH = 8
+_CUDA_BATCH = 64
 _ROUGH_PASSES = 2  # at most; one serves unless the detector was far off
-_COMPILED: dict[str, cpu.Session] = {}  # the last few, by digest
+_SMALLEST_CROP = 8.0  # pixels; an untrained network may put every point in one place
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """Where a network puts one face's keypoints."""
+
     points: Array  # (14, 2) in the photo
     hidden_logits: Array | None  # (14,); None from a network without hidden flags
     spread: Array | None  # (14,) of each heat-map, as a fraction of the crop
 
     @property
     def hidden(self) -> Array | None:
+        """Flag the points that something covers."""
         return None if self.hidden_logits is None else self.hidden_logits > 0
+
+    @property
+    def uncertainty(self) -> float:
+        """Return the mean spread of the heat-maps, or 0 if the network has none."""
+        return 0.0 if self.spread is None else float(self.spread.mean())
 
 
 class KeypointModel:
+    """A keypoint network, loaded from its file and ready to run on a device."""
+
     def __init__(self, path: Path = cards.SHIPPED, device: str = "auto") -> None:
-        self._network = files.load(path)
-        self.card, self.digest = cards.read(path), cards.digest(path)
-        self.size, self.flags_hidden = self._network.size, self._network.flags_hidden
-        self.device = devices.resolve(device)
-        self._served = export.Served(self._network).to(self.device)
-        self._run: Callable[[Array], dict[str, Array]] = self._run_in_torch
+        self.card = cards.read(path)
+        self.digest = cards.digest(path)
+        self.size = self.card.crop_size
+        self.flags_hidden = self.card.flags_hidden
+        self.device = cuda.choose_device(device)
+        self._session = _session(_ModelFile(self.digest, path), self.device)
 
-    def compile(self) -> None:
-        """Spend a few seconds to make a CPU about three times as fast."""
-        if self.device.type == "cpu":
-            if self.digest not in _COMPILED:
-                _COMPILED[self.digest] = cpu.Session(export.to_onnx(self._network), self.size)
-            self._run = _COMPILED[self.digest]
-            for digest in list(_COMPILED)[:-3]:
-                del _COMPILED[digest]
+    def __call__(self, pixels: Array, boxes: Sequence[CropBox]) -> list[Prediction]:
+        """Place the keypoints of the face in each box.
 
-    @torch.inference_mode()
-    def _run_in_torch(self, images: Array) -> dict[str, Array]:
-        pixels = torch.from_numpy(images).to(self.device).permute(0, 3, 1, 2).float()
-        with devices.half_precision(self.device):
-            outputs = zip(self._served.outputs, self._served(pixels), strict=True)
-        return {name: x.float().cpu().numpy() for name, x in outputs}
-
-    def run(self, images: Array) -> dict[str, Array]:
-        """The network's outputs by name for crops (N, size, size, 3)."""
-        batch = _BATCH[self.device.type]
-        parts = [self._run(images[at : at + batch]) for at in range(0, len(images), batch)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-    def heatmaps(self, images: Array) -> Array | None:
-        """Maps (N, 14, 64, 64) averaged with the mirror's; None if the network has none."""
-        maps = self.run(np.concatenate([images, images[:, :, ::-1]])).get("heatmaps")
-        return (
-            None
-            if maps is None
-            else (maps[: len(images)] + maps[len(images) :, MIRROR, :, ::-1]) / 2
-        )
-
-    def __call__(self, pixels: Array, frames: Sequence[CropBox]) -> list[Prediction]:
-        """Rough passes centre and level each face; the last pass is averaged with its mirror."""
-        frames, unsettled = list(frames), list(range(len(frames)))
+        Rough passes centre and level each face. The last pass is averaged with its mirror image.
+        """
+        boxes = list(boxes)
+        unsettled = list(range(len(boxes)))
         for _ in range(_ROUGH_PASSES):
-            before = [frames[face] for face in unsettled]
-            for face, rough in zip(
-                unsettled, self.predict(pixels, before, mirror=False), strict=True
-            ):
-                frames[face] = _next_frame(rough.points)
-            unsettled = [
-                face for face, old in zip(unsettled, before, strict=True) if _far(old, frames[face])
-            ]
-        return self.predict(pixels, frames, mirror=True)
+            before = {face: boxes[face] for face in unsettled}
+            predictions = self.predict(pixels, list(before.values()), mirror=False)
+            for face, rough in zip(unsettled, predictions, strict=True):
+                box = CropBox.around(rough.points)
+                boxes[face] = replace(box, side=max(box.side, _SMALLEST_CROP))
+            unsettled = [face for face in unsettled if _far_apart(before[face], boxes[face])]
+        return self.predict(pixels, boxes, mirror=True)
 
-    def predict(self, pixels: Array, frames: Sequence[CropBox], mirror: bool) -> list[Prediction]:
-        if not frames:
+    def predict(self, pixels: Array, boxes: Sequence[CropBox], mirror: bool) -> list[Prediction]:
+        """Make one pass over each box as it is, and with `mirror` one over its mirror image."""
+        if not boxes:
             return []
-        matrices = [frame.matrix(self.size) for frame in frames]
+        matrices = [box.matrix(self.size) for box in boxes]
         images = np.stack([crops.warp(pixels, matrix, self.size) for matrix in matrices])
-        out = self.run(np.concatenate([images, images[:, :, ::-1]]) if mirror else images)
-        out.pop("heatmaps", None)
-        if mirror:
-            out["points"][len(frames) :, :, 0] = 1 - out["points"][len(frames) :, :, 0]
-            out = {
-                name: (x[: len(frames)] + x[len(frames) :, MIRROR]) / 2 for name, x in out.items()
-            }
+        outputs = self._run_with_mirror(images) if mirror else self.run(images)
         return [
             Prediction(
-                crops.transform(crops.invert(matrix), out["points"][face] * self.size - 0.5),
-                out["hidden"][face] if "hidden" in out else None,
-                out["spread"][face] if "spread" in out else None,
+                crops.transform(crops.invert(matrix), outputs["points"][face] * self.size - 0.5),
+                outputs["hidden"][face] if "hidden" in outputs else None,
+                outputs["spread"][face] if "spread" in outputs else None,
             )
             for face, matrix in enumerate(matrices)
         ]
 
+    def heatmaps(self, images: Array) -> Array | None:
+        """Return maps (N, 14, 64, 64) averaged with the mirror's; None if the network has none."""
+        maps = self.run(_and_mirrored(images)).get("heatmaps")
+        if maps is None:
+            return None
+        direct, mirrored = np.split(maps, 2)
+        return np.asarray((direct + mirrored[:, MIRROR, :, ::-1]) / 2)
 
-def _next_frame(points: Array) -> CropBox:
-    # An untrained network may put every point in one place.
-    frame = CropBox.around(points)
-    return CropBox(frame.x, frame.y, max(frame.side, 8.0), frame.angle)
+    def run(self, images: Array) -> dict[str, Array]:
+        """Return the network's outputs by name for crops (N, size, size, 3)."""
+        batch = _CPU_BATCH if self.device == "cpu" else _CUDA_BATCH
+        parts = [self._session(images[at : at + batch]) for at in range(0, len(images), batch)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _run_with_mirror(self, images: Array) -> dict[str, Array]:
+        outputs = self.run(_and_mirrored(images))
+        outputs.pop("heatmaps", None)
+        count = len(images)
+        outputs["points"][count:, :, 0] = 1 - outputs["points"][count:, :, 0]
+        return {name: (both[:count] + both[count:, MIRROR]) / 2 for name, both in outputs.items()}
 
 
-def _far(a: CropBox, b: CropBox) -> bool:
-    return a.offset(b) > 0.12 or not 0.75 < a.side / b.side < 1.33 or abs(a.angle - b.angle) > 0.35
+def _and_mirrored(images: Array) -> Array:
+    return np.concatenate([images, images[:, :, ::-1]])
+
+
+def _far_apart(a: CropBox, b: CropBox) -> bool:
+    moved = a.offset(b) > 0.12
+    resized = not 0.75 < a.side / b.side < 1.33
+    turned = abs(a.angle - b.angle) > 0.35
+    return moved or resized or turned
+
+
+@dataclass(frozen=True)
+class _ModelFile:
+    """A model's file, equal to any copy of it."""
+
+    digest: str
+    path: Path = field(compare=False)
+
+
+@lru_cache(maxsize=3)
+def _session(file: _ModelFile, device: str) -> Callable[[Array], dict[str, Array]]:
+    """Load a network: into OpenVINO for a CPU, and into PyTorch for a GPU."""
+    card = cards.read(file.path)
+    if device == "cpu" and (card.architecture, card.width) == ("compact", 1):
+        graph = graphs.with_weights(COMPACT_GRAPH.read_bytes(), load_file(file.path))
+        if graph:
+            return cpu.OpenVinoSession(graph, card.crop_size)
+
+    from dfi.keypoints.networks import export, files  # these load PyTorch
+
+    network = files.load(file.path)  # which also says what is wrong with weights that do not fit
+    if device == "cpu":
+        return cpu.OpenVinoSession(export.to_onnx(network), card.crop_size)
+    return export.TorchSession(network, device)

@@ -2,11 +2,11 @@
 
 from enum import IntFlag
 
-from dfi.keypoints.points import LIPS, NOSE, Array
+from dfi.keypoints.points import EYES, LIPS, NOSE, Array
 
 
 class Occlusion(IntFlag):
-    """Also names a view: the aligned face with these parts painted out."""
+    """The covered parts of a face, as flags."""
 
     NONE = 0
     LOWER = 1
@@ -15,16 +15,18 @@ class Occlusion(IntFlag):
 
     @classmethod
     def of(cls, hidden: Array | None) -> "Occlusion":
+        """Read the occlusion from the 14 points' hidden flags."""
         if hidden is None:
             return cls.NONE
         lower = hidden[[NOSE, *LIPS]].sum() >= 2
-        eyes = hidden[4:10].sum() >= 4
+        eyes = hidden[EYES].sum() >= 4
         return cls(cls.LOWER * int(lower) | cls.EYES * int(eyes))
 
     @property
     def parts(self) -> list[str]:
+        """Name the covered parts."""
         names = {Occlusion.EYES: "eyes", Occlusion.LOWER: "lower face"}
         return [name for part, name in names.items() if part in self]
 
 
-VIEWS = (Occlusion.NONE, Occlusion.LOWER, Occlusion.EYES, Occlusion.BOTH)
+OCCLUSIONS = (Occlusion.NONE, Occlusion.LOWER, Occlusion.EYES, Occlusion.BOTH)

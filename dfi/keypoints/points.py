@@ -29,6 +29,7 @@ NAMES = (
 )
 COUNT = len(NAMES)
 MIN_LABELLED = 6
+_EYES_TO_LIPS = 0.76  # in eye spans
 NOSE = 10
 LEFT_EYE, RIGHT_EYE, LIPS = [4, 5, 6], [7, 8, 9], [11, 12, 13]
 EYES = LEFT_EYE + RIGHT_EYE
@@ -62,16 +63,17 @@ HEAD = np.array(
 
 
 def from_ibug(landmarks: Array) -> Array:
-    """The 14 keypoints of iBUG's 68 landmarks."""
+    """Pick the 14 keypoints from iBUG's 68 landmarks."""
     return np.array([landmarks[list(group)].mean(axis=0) for group in _FROM_IBUG])
 
 
 def present(points: Array) -> Array:
+    """Flag the points that are not absent."""
     return np.asarray(np.isfinite(points).all(axis=-1))
 
 
 def why_unusable(points: Array) -> str:
-    """Why these labelled points cannot place a face, or nothing."""
+    """Say why these labelled points cannot place a face. Empty if they can."""
     known = points[present(points)]
     if len(known) < MIN_LABELLED:
         return f"Only {len(known)} of the 14 points are given; a face needs {MIN_LABELLED}."
@@ -83,7 +85,7 @@ def why_unusable(points: Array) -> str:
 
 
 def head_camera(points: Array) -> Array:
-    """The scaled orthographic camera (2, 4) that best projects HEAD onto the present points."""
+    """Fit the scaled orthographic camera (2, 4) that projects HEAD onto the present points."""
     known = present(points)
     model, seen = HEAD[known], points[known]
     centred = model - model.mean(axis=0)
@@ -96,7 +98,7 @@ def head_camera(points: Array) -> Array:
 
 
 def completed(points: Array) -> Array:
-    """The points, with each absent one put where an average head would have it."""
+    """Put each absent point where an average head would have it."""
     if present(points).all():
         return points
     camera = head_camera(points)
@@ -104,11 +106,23 @@ def completed(points: Array) -> Array:
 
 
 def eye_span(points: Array) -> float:
-    """The distance between the outer eye corners, the unit of every error figure."""
+    """Measure the distance between the outer eye corners, the unit of every error figure."""
     return float(np.linalg.norm(points[9] - points[4]))
 
 
+def face_span(points: Array) -> Array:
+    """Measure faces (..., 14, 2) in eye spans as seen from the front.
+
+    A turned head has a short eye span and a nodding one a short face, so the larger counts.
+    """
+    eyes = points[..., EYES, :].mean(axis=-2)
+    lips = points[..., LIPS, :].mean(axis=-2)
+    across = np.linalg.norm(points[..., 9, :] - points[..., 4, :], axis=-1)
+    down = np.linalg.norm(lips - eyes, axis=-1) / _EYES_TO_LIPS
+    return np.asarray(np.maximum(across, down))
+
+
 def roll(points: Array) -> Array:
-    """The angle of the line through the eyes, in radians; takes (..., 14, 2)."""
+    """Measure the angle of the line through the eyes of faces (..., 14, 2), in radians."""
     line = points[..., RIGHT_EYE, :].sum(axis=-2) - points[..., LEFT_EYE, :].sum(axis=-2)
     return np.asarray(np.arctan2(line[..., 1], line[..., 0]))

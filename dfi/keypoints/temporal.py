@@ -5,31 +5,31 @@ merged by a 1x1 convolution over time: a learnt weight for each point and each o
 """
 
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
-from dfi.keypoints import crops, heatmaps
+from dfi.keypoints import crops
 from dfi.keypoints.cards import POOLED_FRAMES
 from dfi.keypoints.crops import CropBox
 from dfi.keypoints.model import KeypointModel
 from dfi.keypoints.points import COUNT, Array
 
+Maps = TypeVar("Maps", bound=Any)
 REACH = POOLED_FRAMES // 2
 _NUDGE = 0.01  # of the crop: about the usual error of a visible point
 
 
 def flow(middle: Array, other: Array) -> Array:
-    """Where each pixel of the middle crop lies in the other, as offsets (height, width, 2)."""
+    """Find where each pixel of the middle crop lies in the other, as offsets (height, width, 2)."""
     first, second = (cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in (middle, other))
     dense = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     return np.asarray(dense.calc(first, second, None))  # type: ignore[call-overload]
 
 
 def without_occluders(offsets: Array, back: Array) -> Array:
-    """The flow where it can be trusted, and the head's own motion behind a passing object."""
+    """Keep the flow that can be trusted, and use the head's motion behind a passing object."""
     size = len(offsets)
     grid = np.stack(np.meshgrid(*[np.arange(size, dtype=np.float32)] * 2), axis=-1)
     there = grid + offsets
@@ -49,7 +49,7 @@ def without_occluders(offsets: Array, back: Array) -> Array:
 
 
 def warp(maps: Array, offsets: Array) -> Array:
-    """Another frame's maps (14, cells, cells) as they would lie in the middle frame."""
+    """Move another frame's maps (14, cells, cells) to where they would lie in the middle frame."""
     cells = maps.shape[-1]
     coarse = (
         cv2.resize(offsets, (cells, cells), interpolation=cv2.INTER_AREA) * cells / len(offsets)
@@ -61,7 +61,7 @@ def warp(maps: Array, offsets: Array) -> Array:
 
 
 def window(images: Array, maps: Array, middle: int) -> Array:
-    """The maps (7, 14, cells, cells) around one frame, warped to it; zero beyond the ends."""
+    """Warp the maps (7, 14, cells, cells) around one frame to it. Beyond the ends they are 0."""
     stack = np.zeros((POOLED_FRAMES, *maps.shape[1:]), np.float32)
     stack[REACH] = maps[middle]
     for other in range(max(0, middle - REACH), min(len(maps), middle + REACH + 1)):
@@ -73,16 +73,29 @@ def window(images: Array, maps: Array, middle: int) -> Array:
     return stack
 
 
-def pool(stack: Tensor, weights: Tensor) -> Tensor:
-    """Points (..., 14, 2) from windows (..., 7, 14, cells, cells) and weights (14, 7)."""
-    merged = torch.einsum("...tkyx,kt->...kyx", stack, weights)
+def merge(stack: Maps, weights: Maps) -> Maps:
+    """Merge windows (..., 7, 14, cells, cells) by weights (14, 7) into one map for each point.
+
+    It takes NumPy's arrays or PyTorch's, through which the weights are learnt.
+    """
+    merged = (stack * weights.T[:, :, None, None]).sum(-4)
+    merged = merged / (merged.sum((-2, -1))[..., None, None] + 1e-12)
     # The cube lets a frame that sees a point outweigh several that guess at it.
-    return heatmaps.moments((merged / merged.amax((-2, -1), keepdim=True).clamp_min(1e-12)) ** 3)[0]
+    sharpened: Maps = merged**3
+    return sharpened
 
 
-def default_weights() -> Tensor:
-    """For a model that has learnt none: nearer frames count for more."""
-    return (REACH + 1.0 - (torch.arange(POOLED_FRAMES) - REACH).abs()).repeat(COUNT, 1)
+def _mean_points(maps: Array) -> Array:
+    """Return the mean point of each map (14, cells, cells), as fractions of the crop."""
+    centres = (np.arange(maps.shape[-1]) + 0.5) / maps.shape[-1]
+    marginals = np.stack([maps.sum(axis=-2), maps.sum(axis=-1)], axis=-2)
+    return np.asarray(marginals @ centres / marginals.sum(axis=-1).clip(1e-30))
+
+
+def default_weights() -> Array:
+    """Return the weights for a model that has learnt none: nearer frames count for more."""
+    distances = np.abs(np.arange(POOLED_FRAMES) - REACH)
+    return np.tile(REACH + 1 - distances, (COUNT, 1)).astype(np.float32)
 
 
 class Clip:
@@ -97,19 +110,16 @@ class Clip:
             [crops.warp(*pair, self._size) for pair in zip(frames, self.matrices, strict=True)]
         )
         self.maps = keypoint_model.heatmaps(self.images)
-        self._weights = (
-            torch.tensor(keypoint_model.card.pooling)
-            if keypoint_model.card.pooling
-            else default_weights()
-        )
+        learnt = keypoint_model.card.pooling
+        self._weights = np.array(learnt, np.float32) if learnt else default_weights()
 
     def pooled(self, middle: int, hidden: Array | None) -> Array:
-        """One frame's points, with its neighbours' help if the network gives heat-maps."""
+        """Return one frame's points, with its neighbours' help if the network gives heat-maps."""
         own, matrix = self._points[middle], self.matrices[middle]
         if self.maps is None or len(self.maps) == 1:
             return own
-        stack = torch.from_numpy(window(self.images, self.maps, middle))
-        shift = pool(stack, self._weights).numpy() * self._size - 0.5 - crops.transform(matrix, own)
+        merged = merge(window(self.images, self.maps, middle), self._weights)
+        shift = _mean_points(merged) * self._size - 0.5 - crops.transform(matrix, own)
         if hidden is not None:
             # Flow fails on a quick turn or smile, so a point in plain sight moves only a little.
             length = np.linalg.norm(shift, axis=1).clip(1e-9)

@@ -1,24 +1,26 @@
-"""Fitting a calibration, and checking whether a new model may keep another's."""
+"""Fitting a calibration on photos of many people, as they are and in synthetic disguises."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement, compress
 
 import numpy as np
 
 from dfi import disguises
 from dfi.errors import CalibrationError, ImageError
-from dfi.keypoints.occlusion import VIEWS, Occlusion
+from dfi.keypoints.occlusion import OCCLUSIONS, Occlusion
 from dfi.keypoints.points import Array
-from dfi.matching.calibration import Calibration
-from dfi.matching.matcher import Template
+from dfi.matching.calibration import Calibration, allowance, deviations, in_view
 from dfi.media.portraits import Portrait, gallery_and_probes
-from dfi.pipeline import Pipeline, track_of
+from dfi.pipeline import Pipeline
+from dfi.recognition.templates import Template
 from dfi.runtime import parallel
 from dfi.runtime.progress import Progress, quiet
 
 MIN_PEOPLE = 300
-MIN_CHECKED = 3  # photos
+_MAX_PEOPLE = 6000  # fitting compares everyone with everyone
+_MAX_DISGUISED = 1200  # people
+_FEWEST_OF_A_KIND = 40  # faces with each occlusion
 _WORN = (
     "mask",
     "sunglasses",
@@ -31,177 +33,185 @@ _WORN = (
 )
 _LOOKS = 40  # so few that many strangers wear the very same thing
 _SHRINKAGE = 1.0  # full whitening would blow up directions that hold only noise
+_NEAREST_SHARE = 0.005  # of all strangers; their mean score is a face's crowding
+_REPEATS = 3  # the very nearest may be the same person under another name
+_RIDGE = 3.0
+_CROWDING_GAIN = 1.5  # a ridge underestimates, and the rarest scores rise more than the nearest
+_UNCROWDED = 0.1  # the share of faces whose crowding counts as none
+_RAREST = 3e-4  # rarer scores are often those of one person under two names
 
 
-def _template(pipeline: Pipeline, pixels: Array) -> Template | None:
-    """With every view in which this face could be compared."""
-    if not (faces := pipeline.faces(pixels)):
-        return None
-    return pipeline.describe(
-        track_of(pixels, faces[0]),
-        sorted({Occlusion.NONE, *(faces[0].occlusion | view for view in VIEWS)}),
-    )
+@dataclass(frozen=True)
+class Cohort:
+    """The faces that a calibration is fitted on. A person's first face is their photo as it is."""
 
+    persons: Array
+    templates: Sequence[Template]
 
-def _disguised(pixels: Array, plain: Template, number: int) -> Array:
-    return disguises.wear(
-        pixels, plain.points, _WORN[number % len(_WORN)], np.random.default_rng(number % _LOOKS)
-    )[0]
+    @property
+    def occlusions(self) -> Array:
+        """Return each face's occlusion."""
+        return np.array([template.occlusion for template in self.templates], int)
+
+    @property
+    def vectors(self) -> Array:
+        """Return each face's vectors (N, 2, D)."""
+        return np.array([template.vectors for template in self.templates])
+
+    @property
+    def originals(self) -> Array:
+        """Return for each face the row of its person's photo as it is."""
+        _, first_rows, person_of_row = np.unique(
+            self.persons, return_index=True, return_inverse=True
+        )
+        return np.asarray(first_rows[person_of_row])
+
+    @property
+    def plain(self) -> Array:
+        """Flag the photos as they are on which nothing is covered."""
+        as_it_is = self.originals == np.arange(len(self.persons))
+        return np.asarray(as_it_is & (self.occlusions == Occlusion.NONE))
+
+    def where(self, chosen: Array) -> "Cohort":
+        """Return the faces that a mask flags."""
+        return Cohort(self.persons[chosen], list(compress(self.templates, chosen)))
 
 
 def fit(
     pipeline: Pipeline, portraits: Sequence[Portrait], progress: Progress = quiet
 ) -> Calibration:
-    """From one photo of each person, as it is and in two synthetic disguises."""
-    people = gallery_and_probes(portraits)[0]
+    """Fit a calibration for the pipeline's models on one plain photo of each person."""
     if pipeline.recogniser is None or not pipeline.keypoint_model.flags_hidden:
         raise CalibrationError("Calibration needs the recogniser, and a network with hidden flags.")
+    people, _ = gallery_and_probes(portraits)
     if len(people) < MIN_PEOPLE:
         raise CalibrationError(
             f"Calibration needs plain photos of {MIN_PEOPLE} people; there are {len(people)}."
         )
-
-    def describe(number: int) -> list[Template | None]:
-        pixels = people[number].read()
-        if not (plain := _template(pipeline, pixels)):
-            return []
-        name, rng = disguises.ALL[number % len(disguises.ALL)], np.random.default_rng([1, number])
-        worn = _disguised(pixels, plain, number), disguises.wear(pixels, plain.points, name, rng)[0]
-        return [plain, *(_template(pipeline, one) for one in worn)]
-
-    rows = []
-    for number, made in parallel.each(describe, range(len(people))):
-        progress(number / len(people), f"Calibrating on person {number + 1:,} of {len(people):,}")
-        if not isinstance(made, ImageError):
-            rows += [(number, one.occlusion, one.vectors) for one in made if one]
-    if not rows:
-        raise CalibrationError("The model finds no face to be calibrated on.")
-    persons, covers, vectors = (np.array(column) for column in zip(*rows, strict=True))
     return replace(
-        from_vectors(persons, covers, vectors),
+        from_cohort(describe_cohort(pipeline, people, progress)),
         keypoints=pipeline.keypoint_model.digest,
         recogniser=pipeline.recogniser.spec.identity,
     )
 
 
-def from_vectors(persons: Array, covers: Array, vectors: Array) -> Calibration:
-    """A row for each face. A person's first is the plain one."""
-    if np.bincount(covers, minlength=len(VIEWS)).min() < 40:
+def describe_cohort(
+    pipeline: Pipeline, people: Sequence[Portrait], progress: Progress = quiet
+) -> Cohort:
+    """Make the template of each photo, and for some people two more in synthetic disguises."""
+    order = np.random.default_rng(0).permutation(len(people))[:_MAX_PEOPLE]
+
+    def describe(person: int) -> list[Template | None]:
+        pixels = people[order[person]].read()
+        plain = pipeline.main_template(pixels)
+        if plain is None or person >= _MAX_DISGUISED:
+            return [plain]
+        any_disguise = disguises.ALL[person % len(disguises.ALL)]
+        rng = np.random.default_rng([1, person])
+        own_look, _ = disguises.wear(pixels, plain.points, any_disguise, rng)
+        shared_look = in_common_disguise(pixels, plain.points, person)
+        return [plain, pipeline.main_template(shared_look), pipeline.main_template(own_look)]
+
+    persons, templates = [], []
+    for person, described in parallel.each(describe, range(len(order))):
+        progress(person / len(order), f"Calibrating on person {person + 1:,} of {len(order):,}")
+        if not isinstance(described, ImageError):
+            found = [template for template in described if template]
+            templates += found
+            persons += [person] * len(found)
+    if not templates:
+        raise CalibrationError("The model finds no face to be calibrated on.")
+    return Cohort(np.array(persons), templates)
+
+
+def in_common_disguise(pixels: Array, points: Array, number: int) -> Array:
+    """Draw on a face one of a few disguises, which many other faces get too."""
+    rng = np.random.default_rng(number % _LOOKS)
+    disguised, _ = disguises.wear(pixels, points, _WORN[number % len(_WORN)], rng)
+    return disguised
+
+
+def from_cohort(cohort: Cohort) -> Calibration:
+    """Fit the whitening, the crowding and the tails of strangers' scores."""
+    if np.bincount(cohort.occlusions, minlength=len(OCCLUSIONS)).min() < _FEWEST_OF_A_KIND:
         raise CalibrationError("The model too seldom notices a disguise to be calibrated.")
     # Whitening pushes apart the very people that it was fitted on. So strangers' scores are taken
-    # within each half of the people, under the other half's whitening.
-    first = np.random.default_rng(0).permutation(persons.max() + 1)[persons] % 2 == 0
-    folds = [
-        (half, _whitening(persons[~half], covers[~half], vectors[~half]))
-        for half in (first, ~first)
-    ]
+    # within each half of the people, under what was fitted on the other half.
+    shuffled = np.random.default_rng(0).permutation(cohort.persons.max() + 1)
+    first = shuffled[cohort.persons] % 2 == 0
+    folds = [(cohort.where(half), _scoring(cohort.where(~half))) for half in (first, ~first)]
 
-    def strangers(probe: Occlusion, enrolled: Occlusion) -> Iterator[Array]:
-        for half, whitening in folds:
-            rows, columns = half & (covers == probe), half & (covers == enrolled)
-            a = whitening.project(vectors[rows], probe, probe | enrolled)
-            b = whitening.project(vectors[columns], enrolled, probe | enrolled)
-            one, other = persons[rows][:, None], persons[columns]
-            yield (a @ b.T)[one < other if probe == enrolled else one != other]
-
-    tails = [[tail(np.concatenate(list(strangers(a, b)))) for b in VIEWS] for a in VIEWS]
-    return replace(_whitening(persons, covers, vectors), tails=np.array(tails))
+    tails = np.zeros((len(OCCLUSIONS), len(OCCLUSIONS), 2), np.float32)
+    for one, other in combinations_with_replacement(OCCLUSIONS, 2):
+        scores = [_strangers(half, fitted, one, other) for half, fitted in folds]
+        tails[one, other] = tails[other, one] = tail(np.concatenate(scores))
+    return replace(_scoring(cohort), tails=tails)
 
 
-def _whitening(persons: Array, covers: Array, vectors: Array) -> Calibration:
-    """It plays down the directions in which faces vary most, and those that a disguise moves."""
-    _, plain, own = np.unique(persons, return_index=True, return_inverse=True)
-    worn = np.arange(len(persons)) != plain[own]
-    means, projections = [], []
-    for view in VIEWS:
-        both = vectors[:, 0] + vectors[:, int(view)]
-        groups = [plain if not cover else covers == cover for cover in VIEWS]
-        means.append([both[group].mean(axis=0) for group in groups])
-        spreads = [both[plain]]
-        if view:
-            spreads.append((both - both[plain[own]])[worn & (covers == view)])
-        variances, axes = np.linalg.eigh(sum(np.cov(x.T) / x.var(axis=0).sum() for x in spreads))
-        projections.append(axes / np.sqrt(variances + _SHRINKAGE * variances.mean()))
-    return Calibration("", "", np.array(means, np.float32), np.array(projections, np.float32))
+def _scoring(cohort: Cohort) -> Calibration:
+    """Fit all of a calibration but its tails."""
+    whitenings = [_whitening(cohort, view) for view in OCCLUSIONS]
+    norms = np.array([template.norm for template in cohort.templates])
+    whitened = Calibration(
+        means=np.array([means for means, _ in whitenings], np.float32),
+        projections=np.array([projection for _, projection in whitenings], np.float32),
+        norms=np.array([np.median(norms[cohort.occlusions == kind]) for kind in OCCLUSIONS]),
+    )
+    plain = cohort.vectors[cohort.plain]
+    crowding = [_crowding(whitened.project(plain, Occlusion.NONE, view)) for view in OCCLUSIONS]
+    return replace(whitened, crowding=np.array(crowding, np.float32))
+
+
+def _whitening(cohort: Cohort, view: Occlusion) -> tuple[list[Array], Array]:
+    """Return a view's mean for each occlusion, and its projection.
+
+    The projection plays down the directions in which faces vary most, and those along which this
+    view's disguise moves a face.
+    """
+    seen = in_view(cohort.vectors, view)
+    occlusions, originals = cohort.occlusions, cohort.originals
+    means = [seen[occlusions == kind if kind else cohort.plain].mean(axis=0) for kind in OCCLUSIONS]
+    spreads = [seen[cohort.plain]]
+    if view:
+        disguised = (occlusions == view) & (originals != np.arange(len(seen)))
+        spreads.append((seen - seen[originals])[disguised])
+    covariance = sum(np.cov(spread.T) / spread.var(axis=0).sum() for spread in spreads)
+    variances, axes = np.linalg.eigh(covariance)
+    return means, axes / np.sqrt(variances + _SHRINKAGE * variances.mean())
+
+
+def _crowding(vectors: Array) -> Array:
+    """Regress on whitened vectors the mean score of their nearest strangers."""
+    nearest = _REPEATS + max(5, round(_NEAREST_SHARE * len(vectors)))
+    highest = np.partition(vectors @ vectors.T, -nearest, axis=1)[:, -nearest:]
+    crowding = np.sort(highest, axis=1)[:, :-_REPEATS].mean(axis=1)
+
+    centred = vectors - vectors.mean(axis=0)
+    normal = centred.T @ centred + _RIDGE * np.eye(vectors.shape[1])
+    weights = _CROWDING_GAIN * np.linalg.solve(normal, centred.T @ (crowding - crowding.mean()))
+    return np.append(weights, -np.quantile(vectors @ weights, _UNCROWDED))
+
+
+def _strangers(cohort: Cohort, fitted: Calibration, one: Occlusion, other: Occlusion) -> Array:
+    """Score every pair of different people of whom one has each of these occlusions."""
+    view = one | other
+    rows, columns = (cohort.where(cohort.occlusions == kind) for kind in (one, other))
+    a = fitted.project(rows.vectors, one, view)
+    b = fitted.project(columns.vectors, other, view)
+    scores = a @ b.T - allowance(
+        fitted.crowding_of(a, view)[:, None],
+        fitted.crowding_of(b, view),
+        fitted.flaws_of(rows.templates)[:, None],
+        fitted.flaws_of(columns.templates),
+    )
+    counted = np.less if one == other else np.not_equal
+    return np.asarray(scores[counted(rows.persons[:, None], columns.persons)])
 
 
 def tail(scores: Array) -> tuple[float, float]:
-    """The line a + b * k through the scores that one in 10 ** k exceeds, over the last two decades
-    that ten scores still support. Tails thin out faster than this, so beyond them it errs high."""
-    deepest = math.log10(len(scores) / 10)
-    k = np.linspace(max(1, deepest - 2), deepest, 9)
-    b, a = np.polyfit(k, np.quantile(scores, 1 - 10**-k), 1)
-    return float(a), float(b)
-
-
-@dataclass(frozen=True)
-class Agreement:
-    """How alike two keypoint models make the same faces look to the recogniser."""
-
-    faces: int
-    cosine: float  # which nine in ten faces exceed
-    covers: float  # the share on which they agree about what is covered
-    strangers: float  # how much the new model raises the high scores between different people
-
-    @property
-    def holds(self) -> bool:
-        return self.cosine >= 0.85 and self.covers >= 0.9 and self.strangers <= 0.03
-
-    def __str__(self) -> str:
-        return (
-            f"On {self.faces} plain and synthetically disguised faces, nine in ten of its "
-            "templates are within a "
-            f"cosine of {self.cosine:.2f} of the shipped model's (0.85 is needed), and the "
-            "two agree on what is "
-            f"covered in {self.covers:.0%} (90%). Strangers' high scores move by "
-            f"{self.strangers:+.2f} (at most +0.03)."
-        )
-
-
-def compare(
-    new: Pipeline,
-    known: Pipeline,
-    calibration: Calibration,
-    portraits: Sequence[Portrait],
-    progress: Progress = quiet,
-) -> Agreement | None:
-    """None if there are too few faces to tell."""
-
-    def describe(number: int) -> list[tuple[Template, Template | None]]:
-        pixels = portraits[number % len(portraits)].read()
-        if not (plain := _template(known, pixels)):
-            return []
-        worn = _disguised(pixels, plain, number)
-        pairs = [(plain, pixels)] if number < len(portraits) else []
-        return [
-            (old, _template(new, face))
-            for old, face in (*pairs, (_template(known, worn), worn))
-            if old
-        ]
-
-    count = max(len(portraits), 12) if portraits else 0
-    persons, pairs = [], []
-    for number, found in parallel.each(describe, range(count)):
-        progress(number / count, "Checking the calibration")
-        if not isinstance(found, ImageError):
-            pairs += found
-            persons += [portraits[number % len(portraits)].person] * len(found)
-    if len(set(persons)) < MIN_CHECKED:
-        return None
-
-    def whole(template: Template) -> Array:
-        assert template.vectors is not None
-        return calibration.project(template.vectors, Occlusion.NONE, Occlusion.NONE)
-
-    before = np.array([whole(old) for old, _ in pairs])
-    after = np.array([whole(made) if made else 0 * before[0] for _, made in pairs])
-    different = np.array(persons)[:, None] != np.array(persons)
-    high_before, high_after = (np.quantile((x @ x.T)[different], 0.95) for x in (before, after))
-    return Agreement(
-        len(pairs),
-        float(np.quantile((before * after).sum(axis=1), 0.1)),
-        float(
-            np.mean([made is not None and made.occlusion == old.occlusion for old, made in pairs])
-        ),
-        float(high_after - high_before),
-    )
+    """Return the mean and the deviation of the normal curve through the highest of these scores."""
+    rarest = max(_RAREST, 10 / len(scores))
+    rates = np.geomspace(min(0.3, 30 * rarest), rarest, 9)
+    normal = [deviations(rate) for rate in rates]
+    deviation, mean = np.polyfit(normal, np.quantile(scores, 1 - rates), 1)
+    return float(mean), float(deviation)

@@ -1,152 +1,181 @@
-"""Enrolled templates in memory, and the exact search over them."""
+"""The exact search over enrolled templates."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Generic
 
 import numpy as np
 
-from dfi.keypoints.occlusion import VIEWS, Occlusion
+from dfi.keypoints.occlusion import OCCLUSIONS, Occlusion
 from dfi.keypoints.points import Array
-from dfi.matching import starnet
-from dfi.matching.calibration import Calibration
-from dfi.recognition import quality
+from dfi.matching import decisions, starnet, thresholds
+from dfi.matching.calibration import Calibration, allowance
+from dfi.matching.decisions import Candidate, Decision, Judgement, Key
+from dfi.matching.table import TemplateTable, columns_of, crowding_column, vector_column
+from dfi.recognition.templates import Template
 
-Key = TypeVar("Key", bound=Hashable)
-
-
-@dataclass(frozen=True)
-class Template:
-    """All that matching knows of a face."""
-
-    points: Array
-    occlusion: Occlusion
-    vectors: Array | None = None  # (view, D); a probe's unneeded views are zero
-
-
-@dataclass(frozen=True)
-class Candidate(Generic[Key]):
-    subject: Key
-    photo: Key
-    score: float
-    tau: float
-    confirming: float  # the score by those of the subject's photos that can confirm this probe
-
-
-def _doubled(array: Array) -> Array:
-    larger = np.zeros((2 * len(array), *array.shape[1:]), array.dtype)  # untouched pages are free
-    larger[: len(array)] = array
-    return larger
+_Probe = Mapping[str, Array]  # a probe's own row of the table's columns
 
 
 class Matcher(Generic[Key]):
-    """Subjects come and go one at a time, at a cost that does not grow with the gallery."""
+    """Scores a probe against every enrolled photo, ranks the subjects and decides.
+
+    Threads may share one.
+    """
 
     def __init__(self, calibration: Calibration) -> None:
         self.calibration = calibration
-        self._keys: list[tuple[Key, Key]] = []  # each row's subject and photo
-        self._rows: dict[Key, set[int]] = defaultdict(set)
-        self._angles = np.zeros((16, len(starnet.RAYS)), np.float32)
-        self._covers = np.zeros(16, np.int8)
-        self._small = np.zeros(16, bool)
-        self._vectors: list[Array] = []  # for each view, once their length is known
+        self.table: TemplateTable[Key] = TemplateTable()
+        self._lock = threading.Lock()
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self.table)
 
     def __contains__(self, subject: Key) -> bool:
-        return subject in self._rows
-
-    def _arrays(self) -> list[Array]:
-        return [self._angles, self._covers, self._small, *self._vectors]
+        return len(self.table.rows_of(subject)) > 0
 
     def add(self, subject: Key, photo: Key, template: Template) -> None:
+        """Enrol one photo."""
         self.extend([(subject, photo, template)])
 
     def extend(self, photos: Sequence[tuple[Key, Key, Template]]) -> None:
-        """Each with its subject. Many at once is ten times as fast."""
-        while len(self) + len(photos) > len(self._covers):
-            self._angles, self._covers, self._small, *self._vectors = map(_doubled, self._arrays())
-        templates, start = [template for *_, template in photos], len(self)
-        rows, covers = (
-            start + np.arange(len(photos)),
-            np.array([one.occlusion for one in templates]),
-        )
-        points = np.array([one.points for one in templates])
-        self._angles[rows], self._small[rows] = starnet.angles(points), quality.is_small(points)
-        self._covers[rows] = covers
-        for cover in VIEWS:
-            places = [
-                n for n in np.flatnonzero(covers == cover) if templates[n].vectors is not None
-            ]
-            if places:
-                self._project(rows[places], np.array([templates[n].vectors for n in places]), cover)
-        for row, (subject, photo, _) in enumerate(photos, start):
-            self._rows[subject].add(row)
-            self._keys.append((subject, photo))
-
-    def _project(self, rows: Array, vectors: Array, cover: Occlusion) -> None:
-        shape = len(self._covers), vectors.shape[-1]
-        self._vectors = self._vectors or [np.zeros(shape, np.float32) for _ in VIEWS]
-        for view, held in zip(VIEWS, self._vectors, strict=True):
-            held[rows] = self.calibration.project(vectors, cover, view)
+        """Enrol many photos, each with its subject. This is ten times as fast as one by one."""
+        if photos:
+            with self._lock:
+                self.table.extend(photos, self.calibration)
 
     def remove(self, subject: Key) -> None:
-        """Move the last rows into the subject's, and wipe them."""
-        for row in sorted(self._rows.pop(subject, ()), reverse=True):
-            last, moved = len(self) - 1, self._keys.pop()
-            for array in self._arrays():
-                array[row] = array[last]
-                array[last] = 0
-            if row != last:
-                self._keys[row] = moved
-                self._rows[moved[0]] ^= {row, last}
+        """Forget a subject's photos."""
+        with self._lock:
+            self.table.remove(subject)
 
-    def _enrolled_covers(self) -> list[Occlusion]:
-        counts = np.bincount(self._covers[: len(self)], minlength=len(VIEWS))
-        return [cover for cover, count in zip(VIEWS, counts, strict=True) if count]
+    @property
+    def covered(self) -> Occlusion:
+        """Return all that is covered in any enrolled photo."""
+        with self._lock:
+            return Occlusion(int(np.bitwise_or.reduce(self.table["occlusion"])) if self else 0)
 
-    def views_for(self, cover: Occlusion) -> list[Occlusion]:
-        """A pair is compared with whatever is covered in either photo painted out of both."""
-        return sorted({Occlusion.NONE, *(cover | other for other in self._enrolled_covers())})
+    def identify(self, probe: Template, top: int, without: Key | None = None) -> Judgement[Key]:
+        """Search for a face among everyone, or as if the subject `without` were not enrolled."""
+        with self._lock:
+            return self._identify(probe, top, without)
+
+    def verify(self, probe: Template, subject: Key) -> Judgement[Key]:
+        """Check a face against one subject's photos alone."""
+        with self._lock:
+            return self._verify(probe, subject)
+
+    def _identify(self, probe: Template, top: int, without: Key | None) -> Judgement[Key]:
+        left_out = self.table.rows_of(without) if without is not None else np.zeros(0, int)
+        photos = len(self) - len(left_out)
+        if not photos:
+            return Judgement(*decisions.decide(probe, [], None), candidates=[])
+
+        own = self._as_row(probe)
+        scores = self._scores(own)
+        scores[left_out] = -np.inf
+        rows = self._best_rows(scores, max(top, thresholds.NEIGHBOURS + 1), photos)
+        candidates = [self._candidate(own, scores, row) for row in rows[: max(top, 2)]]
+        if probe.vectors is None or not self.calibration.is_fitted:
+            return Judgement(*decisions.decide(probe, candidates, None), candidates[:top])
+
+        neighbours = rows[1 : thresholds.NEIGHBOURS + 1]
+        plain = vector_column(Occlusion.NONE)
+        likeness = thresholds.likeness(
+            self.calibration, photos, scores[neighbours], self.table[plain][neighbours], own[plain]
+        )
+        limits = thresholds.for_search(self.calibration, photos, likeness)
+        decision, reason = decisions.decide(probe, candidates, limits)
+        lost = float(self._allowances(own, rows[0], Occlusion.NONE))
+        return Judgement(decision, reason, candidates[:top], limits, likeness + lost)
+
+    def _verify(self, probe: Template, subject: Key) -> Judgement[Key]:
+        rows = self.table.rows_of(subject)
+        if not len(rows):
+            return Judgement(Decision.NO_MATCH, "This subject has no enrolled photo.", [])
+
+        own = self._as_row(probe)
+        scores = self._scores(own)
+        candidates = [self._candidate(own, scores, rows[scores[rows].argmax()])]
+        calibrated = probe.vectors is not None and self.calibration.is_fitted
+        limits = thresholds.for_pair(self.calibration) if calibrated else None
+        decision, reason = decisions.decide(probe, candidates, limits)
+        if decision == Decision.NO_MATCH and not self.table["judgeable"][rows].any():
+            decision, reason = Decision.REVIEW, "No enrolled photo shows enough to be judged."
+        return Judgement(decision, reason, candidates, limits)
 
     def scores(self, probe: Template) -> Array:
-        """The probe against each photo, in the order of adding while none is removed."""
-        if probe.vectors is None:
-            return -starnet.tau(self._angles[: len(self)], starnet.angles(probe.points))
+        """Score a probe against each photo, in the order of adding while none is removed.
+
+        Without vectors the score is minus tau.
+        """
+        return self._scores(self._as_row(probe))
+
+    def can_confirm(self, probe: Template) -> Array:
+        """Flag the photos that could give this probe a match."""
+        return self._can_confirm(self._as_row(probe), slice(None))
+
+    def _as_row(self, probe: Template) -> _Probe:
+        columns = columns_of([probe], self.calibration)
+        return {name: column[0] for name, column in columns.items()}
+
+    def _scores(self, probe: _Probe) -> Array:
+        if vector_column(Occlusion.NONE) not in probe:
+            return -starnet.tau(self.table["angles"], probe["angles"])
+        own = Occlusion(int(probe["occlusion"]))
         scores = np.empty(len(self), np.float32)
-        for cover in self._enrolled_covers():
-            view = probe.occlusion | cover
+        for enrolled in OCCLUSIONS:
             # Plain photos come first and are the bulk: scoring every row beats copying theirs.
-            rows = np.flatnonzero(self._covers[: len(self)] == cover) if cover else slice(len(self))
-            wanted = self.calibration.project(probe.vectors, probe.occlusion, view)
-            cosines = self._vectors[view][rows] @ wanted.astype(np.float32)
-            scores[rows] = self.calibration.score(cosines, probe.occlusion, cover)
+            rows = np.flatnonzero(self.table["occlusion"] == enrolled) if enrolled else slice(None)
+            view = own | enrolled
+            cosines = self.table[vector_column(view)][rows] @ probe[vector_column(view)]
+            allowed = cosines - self._allowances(probe, rows, view)
+            scores[rows] = self.calibration.on_plain_scale(allowed, own, enrolled)
         return scores
 
-    def can_confirm(self, probe: Template, rows: Array) -> Array:
-        """Strangers look alike when both are small, or both wear real sunglasses."""
-        both_small = self._small[rows] & quality.is_small(probe.points)
-        both_eyes = self._covers[rows] & int(probe.occlusion & Occlusion.EYES)
-        return np.asarray(~both_small & (both_eyes == 0))
+    def _allowances(self, probe: _Probe, rows: Array | slice | int, view: Occlusion) -> Array:
+        crowding = crowding_column(view)
+        return allowance(
+            probe[crowding], self.table[crowding][rows], probe["flaw"], self.table["flaw"][rows]
+        )
 
-    def rank(self, probe: Template, top: int) -> list[Candidate[Key]]:
-        """The best subjects, each by their best photo. Without vectors the score is -tau."""
-        scores, angles = self.scores(probe), starnet.angles(probe.points)
+    def _can_confirm(self, probe: _Probe, rows: Array | slice) -> Array:
+        """Both faces must be judgeable, and neither both small nor both with covered eyes."""
+        both_judgeable = self.table["judgeable"][rows] & probe["judgeable"]
+        both_small = self.table["small"][rows] & probe["small"]
+        covered_in_both = self.table["occlusion"][rows] & probe["occlusion"]
+        return np.asarray(both_judgeable & ~both_small & (covered_in_both & Occlusion.EYES == 0))
+
+    def _best_rows(self, scores: Array, subjects: int, photos: int) -> list[int]:
+        """Return the best photo of each of the best subjects, looking at the best `photos` only."""
         best: dict[Key, int] = {}
         considered = 0
-        while len(best) < top and considered < len(self):
-            considered = min(len(self), 8 * max(considered, top))
+        while len(best) < subjects and considered < photos:
+            considered = min(photos, 4 * max(considered, subjects))
             rows = np.argpartition(-scores, considered - 1)[:considered]
             best = {}
             for row in rows[np.argsort(-scores[rows], kind="stable")]:
-                best.setdefault(self._keys[row][0], row)
+                subject, _ = self.table.keys[row]
+                best.setdefault(subject, int(row))
+        return list(best.values())[:subjects]
 
-        def candidate(row: int) -> Candidate[Key]:
-            own = np.fromiter(self._rows[self._keys[row][0]], int)
-            confirming = scores[own].max(where=self.can_confirm(probe, own), initial=-np.inf)
-            tau = starnet.tau(self._angles[row], angles)
-            return Candidate(*self._keys[row], float(scores[row]), float(tau), float(confirming))
+    def _candidate(self, probe: _Probe, scores: Array, row: int) -> Candidate[Key]:
+        subject, photo = self.table.keys[row]
+        rows = self.table.rows_of(subject)
+        confirming = scores[rows].max(where=self._can_confirm(probe, rows), initial=-np.inf)
+        tau = starnet.tau(self.table["angles"][row], probe["angles"])
+        return Candidate(subject, photo, float(scores[row]), float(tau), float(confirming))
 
-        return [candidate(row) for row in list(best.values())[:top]]
+
+def compare(calibration: Calibration, first: Template, second: Template) -> Judgement[int]:
+    """Judge whether two faces are one person. The decision is the same in either order."""
+    alone: Matcher[int] = Matcher(calibration)
+    alone.add(0, 0, first)
+    judgement = alone.verify(second, 0)
+    if judgement.thresholds is None:
+        return judgement
+    for template, name in ((first, "The first face"), (second, "The second face")):
+        if reason := decisions.why_unjudged(template, name):
+            return replace(judgement, decision=Decision.REVIEW, reason=reason)
+    return judgement

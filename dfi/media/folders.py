@@ -8,12 +8,12 @@ _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir
 
 
 def is_clutter(name: str) -> bool:
-    """Whether an operating system, not the user, made this file or folder."""
+    """Tell whether an operating system, not the user, made this file or folder."""
     return name.startswith(".") or name.lower() in _SYSTEM_NAMES
 
 
 def walk(root: Path) -> list[Path]:
-    """The user's files below root, in name order."""
+    """List the user's files below root, in name order."""
     found = []
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = [name for name in subfolders if not is_clutter(name)]
@@ -22,11 +22,18 @@ def walk(root: Path) -> list[Path]:
 
 
 def people(root: Path) -> dict[str, list[Path]]:
-    """The files in each of root's folders, by the folder's name."""
-    folders = sorted(path for path in root.iterdir() if path.is_dir() and not is_clutter(path.name))
-    return {folder.name: walk(folder) for folder in folders}
+    """Return each person's files: those in their folder, or in a flat folder their one photo."""
+    entries = sorted(path for path in root.iterdir() if not is_clutter(path.name))
+    by_folder = {entry.name: walk(entry) for entry in entries if entry.is_dir()}
+    if any(by_folder.values()):
+        return by_folder
+    by_file: dict[str, list[Path]] = {}
+    for entry in entries:
+        if entry.is_file():
+            by_file.setdefault(entry.stem, []).append(entry)
+    return by_file
 
 
 def fold(name: str) -> str:
-    """The form in which names that differ only in case, spacing or Unicode form are equal."""
+    """Return the form in which names that differ only in case, spacing or Unicode form agree."""
     return unicodedata.normalize("NFKC", " ".join(name.split()).casefold())

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +21,7 @@ MAX_PIXELS = 120_000_000
 MAX_BYTES = 100 * 2**20
 STORED_SIDE = 2560  # a stored probe is reduced to this
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+_TOO_MANY_BYTES = f"The file is larger than {MAX_BYTES // 2**20} MB."
 _TOO_MANY_PIXELS = f"The image has more than {MAX_PIXELS // 10**6} megapixels."
 
 pillow_heif.register_heif_opener()
@@ -27,6 +29,42 @@ pillow_heif.register_heif_opener()
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)
 
 Source = str | Path | IO[bytes]
+Encoded = str | PathLike | bytes | bytearray | memoryview  # a file's path, or its content
+PhotoLike = Encoded | Image.Image | Array
+
+
+def as_bytes(photo: Encoded) -> bytes:
+    """Return the content of a photo that is given as a path or as bytes."""
+    if isinstance(photo, str | PathLike):
+        return read_bytes(Path(photo))
+    if len(photo) > MAX_BYTES:
+        raise ImageError(_TOO_MANY_BYTES)
+    return bytes(photo)
+
+
+def as_pixels(photo: PhotoLike) -> Array:
+    """Return a photo in any of the library's forms as upright RGB. The original is not changed."""
+    if isinstance(photo, Encoded):
+        return read(io.BytesIO(as_bytes(photo)))
+    if isinstance(photo, np.ndarray):
+        photo = _image_of(photo)
+    if not isinstance(photo, Image.Image):
+        raise ImageError(
+            f"A photo is a path, bytes, a PIL image or an RGB array, not {type(photo).__name__}."
+        )
+    if not photo.width * photo.height:
+        raise ImageError("The image has no pixels.")
+    with _as_image_errors():
+        _check_size(photo)
+        return _upright(photo.copy())
+
+
+def _image_of(array: Array) -> Image.Image:
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in {(), (3,), (4,)}:
+        raise ImageError(
+            f"An array must be uint8 of shape (height, width, 3), not {array.dtype} {array.shape}."
+        )
+    return Image.fromarray(array)
 
 
 def read(source: Source) -> Array:
@@ -46,7 +84,7 @@ class Glance:
 
 
 def glance(data: bytes, least: int) -> Glance:
-    """Reduced by up to eight, but not below a longer side of `least`."""
+    """Decode a photo reduced by up to eight, but not below a longer side of `least`."""
     with _opened(io.BytesIO(data)) as image:
         size = image.size
         factor = next((n for n in (8, 4, 2) if max(size) >= n * least and min(size) >= 64), 1)
@@ -68,11 +106,21 @@ def _upright(image: Image.Image) -> Array:
 
 @contextmanager
 def _opened(source: Source) -> Iterator[Image.Image]:
+    with _as_image_errors(), Image.open(source, formats=FORMATS) as image:
+        _check_size(image)
+        yield image
+
+
+def _check_size(image: Image.Image) -> None:
+    if image.width * image.height > MAX_PIXELS:
+        raise ImageError(_TOO_MANY_PIXELS)
+
+
+@contextmanager
+def _as_image_errors() -> Iterator[None]:
+    """Turn what Pillow raises on a bad file into an error that its user can read."""
     try:
-        with Image.open(source, formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise ImageError(_TOO_MANY_PIXELS)
-            yield image
+        yield
     except UnidentifiedImageError:
         raise ImageError("Not an image.") from None
     except Image.DecompressionBombError:
@@ -84,9 +132,10 @@ def _opened(source: Source) -> Iterator[Image.Image]:
 
 
 def read_bytes(path: Path) -> bytes:
+    """Read a photo's or a video's file, refusing one that is too large."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise ImageError(f"The file is larger than {MAX_BYTES // 2**20} MB.")
+            raise ImageError(_TOO_MANY_BYTES)
         return path.read_bytes()
     except OSError as error:
         raise ImageError(f"{error.strerror}.") from None
@@ -104,13 +153,13 @@ def _rgb(image: Image.Image) -> Array:
 
 
 def orientation(data: bytes) -> int:
-    """The EXIF orientation that `read` undoes; 1 for a photo stored upright."""
+    """Return the EXIF orientation that `read` undoes; 1 for a photo stored upright."""
     with Image.open(io.BytesIO(data), formats=FORMATS) as image:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
 
 
 def without_metadata(data: bytes, pixels: Array, *, png: bool) -> bytes:
-    """A photo to keep with little loss. A JPEG that carries nothing else is kept as it is."""
+    """Encode a photo to keep, with little loss. A JPEG without metadata is kept as it is."""
     if png:
         buffer = io.BytesIO()
         Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)

@@ -1,97 +1,97 @@
-"""Aligning a face by its keypoints, and describing it with the recogniser."""
+"""Running the recogniser, the network that turns an aligned face into a vector."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import product
 
-import cv2
 import numpy as np
 
+from dfi.detection.faces import Track
 from dfi.errors import ModelError
-from dfi.keypoints import crops
-from dfi.keypoints.occlusion import VIEWS, Occlusion
+from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import Array
-from dfi.matching.calibration import unit
+from dfi.recognition import alignment
+from dfi.recognition.alignment import SIZE
 from dfi.recognition.specs import RecogniserSpec
-from dfi.runtime import cpu
+from dfi.recognition.templates import EYES_PAINTED, WHOLE, Template, unit
+from dfi.runtime import cpu, cuda
 
-SIZE = 112
 _BATCH = 64
-_FIVE = [5, 8, 10, 11, 13]
-# Where ArcFace-style recognisers expect the eye centres, the nose and the lip corners.
-_TEMPLATE = np.array(
-    [
-        [38.2946, 51.6963],
-        [73.5318, 51.5014],
-        [56.0252, 71.7366],
-        [41.5493, 92.3655],
-        [70.7299, 92.2041],
-    ]
-)
-_LOWER = np.array([[0, 66], [36, 64], [56, 58], [76, 64], [111, 66], [111, 111], [0, 111]])
-
-
-def align(pixels: Array, points: Array) -> Array:
-    return crops.warp(pixels, crops.similarity(points[_FIVE], _TEMPLATE), SIZE)
-
-
-def painted(aligned: Array, view: Occlusion) -> Array:
-    """The same plain shapes on every face, so that a disguise's own look counts for nothing."""
-    aligned = aligned.copy()
-    if Occlusion.LOWER in view:
-        cv2.fillPoly(aligned, [_LOWER], (190, 190, 190))
-    if Occlusion.EYES in view:
-        for x in (36, 76):
-            cv2.ellipse(aligned, (x, 53), (19, 13), 0, 0, 360, (20, 20, 20), -1)
-    return aligned
 
 
 @lru_cache(maxsize=2)
-def _network(description: RecogniserSpec, device: str) -> Callable[[Array], dict[str, Array]]:
-    graph, mean, scale = description.file.read_bytes(), description.mean, description.scale
-    if device != "cpu":
-        from dfi.keypoints.networks import onnx_graph  # which loads PyTorch
-
-        if onnx_graph.runs(graph):
-            return onnx_graph.Session(graph, device, mean, scale)
-    return cpu.Session(graph, SIZE, mean, scale)
+def _session(spec: RecogniserSpec, device: str) -> Callable[[Array], dict[str, Array]]:
+    graph = spec.file.read_bytes()
+    if device != "cpu" and cuda.has_runtime():
+        return cuda.OnnxRuntimeSession(graph, cuda.provider(device), spec.mean, spec.scale)
+    return cpu.OpenVinoSession(graph, SIZE, spec.mean, spec.scale)
 
 
 class Recogniser:
-    def __init__(self, description: RecogniserSpec, device: str = "cpu") -> None:
-        self.spec = description
+    """SFace, or any other network that a `RecogniserSpec` describes."""
+
+    def __init__(self, spec: RecogniserSpec, device: str = "cpu") -> None:
+        self.spec = spec
         try:
-            self._run = _network(description, device)
+            self._run = _session(spec, device)
             self.embed(np.zeros((1, SIZE, SIZE, 3), np.uint8))
         except Exception as error:  # each library in the way has errors of its own
             raise ModelError(
-                f"{description.file.name} is not an ONNX network that turns a face of "
+                f"{spec.file.name} is not an ONNX network that turns a face of "
                 f"(N, 3, {SIZE}, {SIZE}) into one vector."
             ) from error
 
-    def embed(self, faces: Array) -> Array:
-        """Unit vectors for aligned RGB faces."""
-        faces = faces[..., ::-1] if self.spec.channels == "bgr" else faces
+    def embed(self, crops: Array) -> Array:
+        """Return the raw vectors (N, D) of aligned RGB faces."""
+        if self.spec.channels == "bgr":
+            crops = crops[..., ::-1]
         parts = []
-        for at in range(0, len(faces), _BATCH):
-            (vectors,) = self._run(faces[at : at + _BATCH]).values()
+        for start in range(0, len(crops), _BATCH):
+            (vectors,) = self._run(crops[start : start + _BATCH]).values()
             parts.append(vectors.reshape(len(vectors), -1))
-        return unit(np.concatenate(parts))
+        return np.concatenate(parts)
 
-    def __call__(self, wanted: Sequence[tuple[Sequence[Array], Sequence[Occlusion]]]) -> Array:
-        """Templates (N, 4, D) for N pairs of a face's aligned crops and the views to fill.
+    def templates(
+        self, tracks: Sequence[Track], against: Occlusion = Occlusion.BOTH
+    ) -> list[Template]:
+        """Make the tracks' templates in one batch.
 
-        The whole face is averaged with its mirror image. A painted view gains nothing from that,
-        and nor does a plain probe against plain photos, which needs one view.
+        `against` is all that is covered in the faces that these will be compared with. By default
+        that may be anything, as an enrolled photo must expect.
         """
-        places, faces = [], []
-        for number, (aligned, views) in enumerate(wanted):
-            for crop, view in product(aligned, views):
-                face = painted(crop, view)
-                both = [face, face[:, ::-1]] if len(views) > 1 and not view else [face]
-                faces += both
-                places += [(number, int(view))] * len(both)
-        vectors = self.embed(np.stack(faces))
-        sums = np.zeros((len(wanted), len(VIEWS), vectors.shape[1]), np.float32)
-        np.add.at(sums, tuple(np.transpose(places)), vectors)
-        return unit(sums)
+        if not tracks:
+            return []
+        passes = [_passes(track, against) for track in tracks]
+        raw = self.embed(np.stack([crop for own in passes for _, crop in own]))
+        ends = np.cumsum([len(own) for own in passes])
+        return [
+            _template(track, [row for row, _ in own], vectors)
+            for track, own, vectors in zip(tracks, passes, np.split(raw, ends[:-1]), strict=True)
+        ]
+
+
+def _passes(track: Track, against: Occlusion) -> list[tuple[int, Array]]:
+    """List the crops that a track needs, each with the row of the template that it adds to.
+
+    An ordinary face against ordinary faces takes one pass: the mirror gains it nothing.
+    """
+    covered = track.face.occlusion | against
+    passes = []
+    for aligned in track.aligned:
+        passes.append((WHOLE, aligned.pixels))
+        if covered or aligned.squashed:
+            passes.append((WHOLE, aligned.mirrored))
+        if Occlusion.EYES in covered:
+            passes.append((EYES_PAINTED, alignment.with_eyes_painted(aligned.pixels)))
+    return passes
+
+
+def _template(track: Track, rows: list[int], raw: Array) -> Template:
+    sums = np.zeros((2, raw.shape[1]), np.float32)
+    np.add.at(sums, rows, unit(raw))
+    return Template(
+        track.face.points,
+        track.face.occlusion,
+        vectors=unit(sums),
+        sharpness=track.sharpness,
+        norm=float(np.linalg.norm(raw[0])),
+    )

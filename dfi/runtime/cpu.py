@@ -5,71 +5,86 @@ own compiled copy. OpenVINO's streams would share one, but then a graph that deq
 weights, as the OpenCV Zoo's do, gets wrong ones and gives noise without any error (2026.5).
 """
 
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-import onnx
-import openvino
-from openvino.preprocess import PrePostProcessor
 
 from dfi.keypoints.points import Array
-from dfi.runtime import parallel
+from dfi.runtime import graphs, parallel
+
+if TYPE_CHECKING:  # the web process needs no OpenVINO
+    import openvino
 
 _LANES = min(4, parallel.THREADS)
-_lanes = ThreadPoolExecutor(_LANES)
-_compiling = threading.Lock()
 
 
-@cache
-def _core() -> openvino.Core:
-    core = openvino.Core()
-    fast = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    core.set_property(
-        "CPU",
-        {
+class _Processor:
+    """OpenVINO's core and the lanes. A process has one, so that its networks share the cores."""
+
+    def __init__(self) -> None:
+        # OpenVINO reports usage to its maker, unless this package cannot be imported.
+        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+        import openvino
+
+        self.core = openvino.Core()
+        has_bfloat16 = "BF16" in self.core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        properties = {
             "NUM_STREAMS": 1,
             "INFERENCE_NUM_THREADS": parallel.THREADS // _LANES,
             "ENABLE_CPU_PINNING": False,
-            "INFERENCE_PRECISION_HINT": "bf16" if fast else "f32",  # on Arm it would choose f16
-        },
-    )
-    return core
+            "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",  # Arm would take f16
+        }
+        self.core.set_property("CPU", properties)
+        self.lanes = ThreadPoolExecutor(_LANES)
+        self._compiling = threading.Lock()
+
+    def compile(self, model: "openvino.Model") -> "openvino.InferRequest":
+        """Make one more copy of a network, for one lane to use at a time."""
+        with self._compiling:
+            return self.core.compile_model(model, "CPU").create_infer_request()
 
 
-class Session:
+_processor = cache(_Processor)
+
+
+class OpenVinoSession:
     """An ONNX graph that takes (N, 3, side, side), or with no `side` any size.
 
     It gets (pixels - mean) / scale. It may be called from several threads.
     """
 
     def __init__(self, graph: bytes, side: int | None, mean: float = 0, scale: float = 1) -> None:
-        parsed = onnx.load_from_string(graph)
-        del parsed.graph.input[1:]  # older exporters list the weights there, too
+        self._processor = _processor()
+        from openvino import Layout, Type, preprocess
+
+        parsed = graphs.parse(graph)
         self._outputs = [output.name for output in parsed.graph.output]
-        model = _core().read_model(parsed.SerializeToString())
+        model = self._processor.core.read_model(parsed.SerializeToString())
         model.reshape([1, 3, side or -1, side or -1])
-        steps = PrePostProcessor(model)
+        steps = preprocess.PrePostProcessor(model)
         pixels = steps.input()
-        pixels.tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
-        pixels.model().set_layout(openvino.Layout("NCHW"))
+        pixels.tensor().set_element_type(Type.u8).set_layout(Layout("NHWC"))
+        pixels.model().set_layout(Layout("NCHW"))
         if (mean, scale) != (0, 1):
-            pixels.preprocess().convert_element_type(openvino.Type.f32).mean(mean).scale(scale)
+            pixels.preprocess().convert_element_type(Type.f32).mean(mean).scale(scale)
         self._model = steps.build()
         self._idle: list[openvino.InferRequest] = []
 
-    def _one(self, image: Array) -> list[Array]:
+    def __call__(self, images: Array) -> dict[str, Array]:
+        """Return the outputs by name for 8-bit images (N, height, width, 3)."""
+        by_image = self._processor.lanes.map(self._run_one, images)
+        by_output = [np.concatenate(parts) for parts in zip(*by_image, strict=True)]
+        return dict(zip(self._outputs, by_output, strict=True))
+
+    def _run_one(self, image: Array) -> list[Array]:
         try:
             request = self._idle.pop()
         except IndexError:
-            with _compiling:
-                request = _core().compile_model(self._model, "CPU").create_infer_request()
-        outputs = list(request.infer(np.ascontiguousarray(image[None])).values())
+            request = self._processor.compile(self._model)
+        outputs = request.infer(np.ascontiguousarray(image[None]))
         self._idle.append(request)
-        return outputs
-
-    def __call__(self, images: Array) -> dict[str, Array]:
-        """Outputs by name for 8-bit images (N, height, width, 3)."""
-        columns = zip(*_lanes.map(self._one, images), strict=True)
-        return dict(zip(self._outputs, map(np.concatenate, columns), strict=True))
+        return list(outputs.values())

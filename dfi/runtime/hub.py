@@ -1,5 +1,6 @@
 """The detector and the recogniser: from a folder if one is named, else from Hugging Face."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,14 @@ from dfi.matching import calibration
 from dfi.recognition import specs
 from dfi.recognition.specs import RecogniserSpec
 
+# The client reports usage to its maker, and reads this when it is first imported.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
 
 @dataclass(frozen=True)
 class Published:
+    """A model's file on Hugging Face."""
+
     repository: str
     filename: str
     sha256: str
@@ -36,12 +42,14 @@ _HOW_TO_GET = (
 
 @dataclass(frozen=True)
 class Models:
+    """The detector and the recogniser that a machine has."""
+
     detector: Path
     recogniser: RecogniserSpec
 
 
 def find(folder: Path | None, other: Path | None = None, *, download: bool = False) -> Models:
-    """YuNet and SFace, checked by hash. With a folder, the network is never used.
+    """Find YuNet and SFace, checked by hash. With a folder, the network is never used.
 
     `other` describes a recogniser to use in place of SFace.
     """

@@ -66,6 +66,10 @@ class ProbeFace(WithKeypoints):
     box = models.JSONField()
     decision = models.CharField(max_length=10, choices=DECISIONS)
     reason = models.TextField(blank=True)
+    # As in the library's Judgement. They are empty where no score could give a match.
+    review_threshold = models.FloatField(null=True)
+    match_threshold = models.FloatField(null=True)
+    allowance = models.FloatField(null=True)
 
     class Meta:
         ordering = ["pk"]

@@ -39,6 +39,7 @@ class Index(models.Model):
     calibration = models.FileField(upload_to=RandomName("models", ".safetensors"), blank=True)
     calibration_note = models.TextField(blank=True)
     pinned = models.BooleanField(default=False)  # an upgrade does not replace its model
+    converted = models.BooleanField(default=False)  # its templates were made by release 0.1.0
     margin = models.FloatField(default=0)  # added to the match threshold, from a study
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True)  # which builds it
 
@@ -51,7 +52,7 @@ class StoredTemplate(WithKeypoints):
 
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="templates")
     index = models.ForeignKey(Index, models.CASCADE, related_name="templates")
-    vectors = models.BinaryField()  # little-endian float32 (4, D); empty without a recogniser
+    vectors = models.BinaryField()  # see Template.pack; empty without a recogniser
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["index", "photo"], name="one_template")]

@@ -42,10 +42,11 @@ def outdated(index: Index) -> bool:
 
 
 def keep_current() -> None:
-    """Start a re-index if a recogniser is new here, or an upgrade has shipped a new model."""
+    """Start a re-index if a recogniser is new here, or an upgrade calls for one."""
     index = state.current().index
-    new_recogniser = recognisers.available_recogniser() not in {"", index.recogniser}
-    if not (new_recogniser or outdated(index)):
+    recogniser = recognisers.available_recogniser()
+    needs_new_templates = recogniser and (recogniser != index.recogniser or index.converted)
+    if not (needs_new_templates or outdated(index)):
         return
     with transaction.atomic():
         state.lock()

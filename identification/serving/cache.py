@@ -33,7 +33,7 @@ class LoadedIndex:
     def __init__(self, serving_state: ServingState) -> None:
         self.index = serving_state.index
         self.pipeline = pipelines.for_index(self.index)
-        self.calibration = calibrating.stored(self.index) or self.pipeline.supplied_calibration()
+        self.calibration = calibrating.stored(self.index) or self.pipeline.calibration
         self.lock = threading.RLock()  # held while a matcher is read or changed
         self._matchers: dict[int | None, Matcher[int]] = {}
         self._revision = serving_state.revision
@@ -116,8 +116,7 @@ class LoadedIndex:
 class IndexCache:
     """Keeps the index in service loaded. A worker owns one, and hands it to its tasks."""
 
-    def __init__(self, *, compiled: bool = True) -> None:
-        self._compiled = compiled
+    def __init__(self) -> None:
         self._loaded: LoadedIndex | None = None
 
     def current(self) -> LoadedIndex:
@@ -126,8 +125,6 @@ class IndexCache:
         if self._loaded is None or _must_reload(self._loaded, serving_state.index):
             self.clear()  # two indexes may not fit in memory
             self._loaded = LoadedIndex(serving_state)
-            if self._compiled:
-                self._loaded.pipeline.keypoint_model.compile()
         margin = serving_state.index.margin
         self._loaded.calibration = replace(self._loaded.calibration, margin=margin)
         return self._loaded

@@ -7,7 +7,7 @@ from functools import partial
 from django.db.models import QuerySet
 
 from dfi.errors import CalibrationError
-from dfi.matching import calibration, fitting
+from dfi.matching import agreement, calibration, fitting
 from dfi.matching.calibration import Calibration
 from dfi.media.portraits import Portrait
 from dfi.pipeline import Pipeline
@@ -46,34 +46,33 @@ def assess(claim: Claim, model: ModelVersion, spare: Sequence[Portrait]) -> Asse
     if not recognisers.available_recogniser():
         return None
     pipeline = pipelines.for_model(model)
-    if pipeline.supplied_calibration().tails is not None:
+    if pipeline.calibration.is_fitted:
         return None
     if not pipeline.keypoint_model.flags_hidden:
         return Assessment(None, f"{_UNCALIBRATED} This network cannot tell what is covered.")
 
     shipped = pipelines.for_model(versions.shipped_model())
-    supplied = shipped.supplied_calibration()
-    if supplied.tails is None:
+    supplied = shipped.calibration
+    if not supplied.is_fitted:
         return _fit(claim, pipeline, "The recogniser came with no calibration.")
 
-    agreement = fitting.compare(pipeline, shipped, supplied, _to_check(spare), claim.report)
-    if agreement is None:
+    found = agreement.measure(pipeline, shipped, supplied, _to_check(spare), claim.report)
+    if found is None:
         return Assessment(
             None,
-            f"{_UNCALIBRATED} Checking it takes photos of {fitting.MIN_CHECKED} people. "
+            f"{_UNCALIBRATED} Checking it takes photos of {agreement.MIN_PEOPLE} people. "
             "Enrol them, then activate it again.",
         )
-    if not agreement.holds:
-        return _fit(claim, pipeline, str(agreement))
+    if not found.holds:
+        return _fit(claim, pipeline, str(found))
     kept = replace(supplied, keypoints=model.sha256)
-    return Assessment(kept, f"The shipped calibration was checked, and holds. {agreement}")
+    return Assessment(kept, f"The shipped calibration was checked, and holds. {found}")
 
 
 def _fit(claim: Claim, pipeline: Pipeline, why: str) -> Assessment:
     """Fit a new calibration on the gallery. `why` says why the shipped one does not serve."""
     source = "subjects who agreed to training"
     portraits = _undisguised(Photo.objects.consenting().filter(subject__may_train=True))
-    pipeline.keypoint_model.compile()
     try:
         fitted = fitting.fit(pipeline, portraits, claim.report)
     except CalibrationError as error:

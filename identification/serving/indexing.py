@@ -25,8 +25,6 @@ from identification.serving import (
 )
 from identification.serving.calibrating import Assessment
 
-_WORTH_COMPILING = 100  # photos
-
 
 def put_in_service(claim: Claim, model: ModelVersion, spare: Sequence[Portrait]) -> None:
     """Calibrate a model, index the gallery with it and switch. `spare` photos help the check."""
@@ -34,16 +32,21 @@ def put_in_service(claim: Claim, model: ModelVersion, spare: Sequence[Portrait])
 
 
 def refresh(claim: Claim) -> None:
-    """Re-index for a recogniser that is new here, or for the model that an upgrade has brought."""
+    """Re-index for a recogniser that is new here, or for what an upgrade has brought."""
     index = state.current().index
     if activation.outdated(index):
         _reindex(claim, versions.shipped_model(), None)
         return
     calibration = calibrating.stored(index)
-    if calibration and calibration.recogniser == recognisers.available_recogniser():
-        _reindex(claim, index.model, Assessment(calibration, index.calibration_note))
-    else:
+    if calibration is None or calibration.recogniser != recognisers.available_recogniser():
         _reindex(claim, index.model, None)
+        return
+    assessment: Assessment | None = Assessment(calibration, index.calibration_note)
+    if index.converted:  # its calibration knows nothing of crowding, so look for a better one
+        renewed = calibrating.assess(claim, index.model, spare=[])
+        if renewed is None or renewed.calibration:
+            assessment = renewed
+    _reindex(claim, index.model, assessment)
 
 
 def _reindex(claim: Claim, model: ModelVersion, assessment: Assessment | None) -> None:
@@ -72,8 +75,6 @@ def _new_index(claim: Claim, model: ModelVersion, assessment: Assessment | None)
 
 def _add_missing_templates(claim: Claim, index: Index, pipeline: Pipeline) -> None:
     missing = list(Photo.objects.exclude(templates__index=index))
-    if len(missing) > _WORTH_COMPILING:
-        pipeline.keypoint_model.compile()
     made = parallel.each(partial(templates.of_photo, pipeline), missing)
     for done, (photo, template) in enumerate(made):
         claim.report(done / len(missing), f"Re-indexing photo {done + 1} of {len(missing)}")

@@ -1,9 +1,8 @@
-"""Building the vision pipeline for a stored model."""
+"""Loading the pipeline of a stored model."""
 
-from django.conf import settings
+from dataclasses import replace
 
-from dfi.keypoints.model import KeypointModel
-from dfi.pipeline import Pipeline
+from dfi import Pipeline
 from dfi_web.common import storage
 from identification.models import Index, ModelVersion
 from identification.serving import recognisers, state
@@ -11,10 +10,12 @@ from identification.serving import recognisers, state
 
 def for_index(index: Index) -> Pipeline:
     """Load an index's keypoint model, and its recogniser if this machine has that one."""
-    with storage.local_copy(index.model.file) as path:
-        keypoint_model = KeypointModel(path, settings.DEVICE)
     usable = index.recogniser and index.recogniser == recognisers.available_recogniser()
-    return Pipeline(keypoint_model, recognisers.models() if usable else None)
+    with storage.local_copy(index.model.file) as path:
+        options = replace(
+            recognisers.options(), keypoint_model=path, download=False, star_net_only=not usable
+        )
+        return Pipeline(options)
 
 
 def for_model(model: ModelVersion) -> Pipeline:
@@ -23,7 +24,5 @@ def for_model(model: ModelVersion) -> Pipeline:
 
 
 def in_service() -> Pipeline:
-    """Load the models in service, compiled for a long run of photos."""
-    pipeline = for_index(state.current().index)
-    pipeline.keypoint_model.compile()
-    return pipeline
+    """Load the models in service."""
+    return for_index(state.current().index)

@@ -4,12 +4,20 @@ import logging
 
 from django.conf import settings
 
+from dfi import Options
 from dfi.errors import ModelError
 from dfi.matching import calibration
 from dfi.runtime import hub
 from identification.models import Index
 
 logger = logging.getLogger(__name__)
+
+
+def options() -> Options:
+    """Return the site's settings as the options of a pipeline."""
+    return Options(
+        model_dir=settings.MODEL_DIR, recogniser=settings.RECOGNISER, device=settings.DEVICE
+    )
 
 
 def models(*, download: bool = False) -> hub.Models:
@@ -39,7 +47,7 @@ def has_supplied_calibration(index: Index) -> bool:
         supplied = calibration.supplied(index.model.sha256, models().recogniser)
     except ModelError:
         return False
-    return supplied.tails is not None
+    return supplied.is_fitted
 
 
 def star_net_notice(index: Index) -> str:

@@ -4,16 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from dfi.detection.faces import Face
-from dfi.keypoints.occlusion import VIEWS, Occlusion
-from dfi.keypoints.points import Array
-from dfi.matching.matcher import Template
-from dfi.pipeline import Pipeline
+from dfi import Pipeline
+from dfi.detection.faces import Face, Track
+from dfi.keypoints.occlusion import Occlusion
+from dfi.recognition.templates import Template
 from identification.models import Photo, StoredTemplate
 from identification.models.keypoints import as_array, keypoint_fields
 from identification.services.uploads import stored_pixels
-
-_STORED_TYPE = "<f4"
 
 
 def of_photo(pipeline: Pipeline, photo: Photo) -> StoredTemplate:
@@ -25,17 +22,16 @@ def of_photo(pipeline: Pipeline, photo: Photo) -> StoredTemplate:
     else:
         located = pipeline.keypoint_model(pixels, [photo.crop_box])[0]
         face = Face(no_box, located.points, located.hidden)
-    return as_row(face, pipeline.template(pixels, face).vectors)
+    (template,) = pipeline.templates([Track.of(pixels, face)])
+    return as_row(face, template)
 
 
-def as_row(face: Face, vectors: Array | None) -> StoredTemplate:
-    """Pack a face's keypoints and vectors into a row that has no photo or index yet."""
-    packed = b"" if vectors is None else vectors.astype(_STORED_TYPE).tobytes()
-    return StoredTemplate(vectors=packed, **keypoint_fields(face.points, face.hidden))
+def as_row(face: Face, template: Template) -> StoredTemplate:
+    """Pack a face's keypoints and template into a row that has no photo or index yet."""
+    return StoredTemplate(vectors=template.pack(), **keypoint_fields(face.points, face.hidden))
 
 
 def from_columns(points: list[Any], hidden: list[bool], packed: bytes | memoryview) -> Template:
     """Unpack the columns of a stored template."""
     occlusion = Occlusion.of(np.array(hidden) if hidden else None)
-    vectors = np.frombuffer(packed, _STORED_TYPE).reshape(len(VIEWS), -1) if packed else None
-    return Template(as_array(points), occlusion, vectors)
+    return Template.unpack(as_array(points), occlusion, packed)

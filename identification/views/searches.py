@@ -19,7 +19,7 @@ from identification import serving
 from identification.filters.searches import SearchFilter
 from identification.forms import searches as forms
 from identification.models import Photo, Search, StoredCandidate
-from identification.services import enrolment, erasure, rays, search_exports, searches
+from identification.services import crowding, enrolment, erasure, rays, search_exports, searches
 
 operator = requires(Role.OPERATOR)
 USUAL_SECONDS = 0.7  # most searches end within this, and then need no progress page
@@ -44,6 +44,7 @@ def home(request: HttpRequest) -> HttpResponse:
         template="identification/home.html",
         anyone=Photo.objects.exists(),
         notice=serving.star_net_notice(serving.current().index),
+        crowding=crowding.notice(),
         recent=searches.with_results(Search.objects.all())[:5],
     )
 

@@ -121,7 +121,7 @@ def _settle(
     _set_image(photo, inspected.pixels)
     photo.save()
     enrolment.photo = photo
-    loaded.store(photo, templates.as_row(face, inspected.template.vectors))
+    loaded.store(photo, templates.as_row(face, inspected.template))
     audit.record(claim.job.user, Action.ENROLLED, f"photo {photo.pk} of subject {subject.pk}")
     return EnrolmentState.ENROLLED, _advice(inspected.faults)
 
@@ -165,11 +165,9 @@ def _resembled_subject(
             return twin.subject_id
     if inspected.template is None or inspected.template.vectors is None:
         return None
-    everyone = loaded.matcher()
-    threshold = loaded.calibration.match_threshold(len(everyone))
-    for candidate in everyone.rank(inspected.template, 2):
-        if candidate.subject != subject.pk and candidate.score >= threshold:
-            return candidate.subject
+    others = loaded.matcher().identify(inspected.template, 1, without=subject.pk)
+    if others.thresholds and others.candidates[0].score >= others.thresholds.match:
+        return others.candidates[0].subject
     return None
 
 

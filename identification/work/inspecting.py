@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dfi.detection import detectors
-from dfi.detection.faces import NO_FACE, Face
+from dfi.detection.faces import NO_FACE, Face, Track
 from dfi.errors import ImageError
 from dfi.keypoints import crops
 from dfi.keypoints.points import Array
-from dfi.matching.matcher import Template
 from dfi.pipeline import Pipeline
-from dfi.recognition import quality, recogniser
+from dfi.recognition import quality
+from dfi.recognition.templates import Template
 from identification.models import Enrolment, Photo
 from identification.models.keypoints import as_array
 
@@ -46,10 +46,11 @@ def inspect(
     if already_chosen:  # the model in service may have changed since the question was put
         located = pipeline.keypoint_model(cut_out, [crops.CropBox.around(face.points)])[0]
         face = replace(face, points=located.points, hidden=located.hidden)
-    faults = quality.faults(face.points, recogniser.align(cut_out, face.points))
+    (template,) = pipeline.templates([Track.of(cut_out, face)])
+    faults = template.faults
     if not faults and quality.is_small(face.points):
         faults = ["small"]
-    return InspectedPhoto(sha256, cut_out, [face], pipeline.template(cut_out, face), faults)
+    return InspectedPhoto(sha256, cut_out, [face], template, faults)
 
 
 def _chosen_face(enrolment: Enrolment, pixels: Array) -> Face:

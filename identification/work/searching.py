@@ -7,14 +7,11 @@ from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 from django.db.models.fields.files import FieldFile
 
-from dfi import probes
-from dfi.detection.faces import NO_FACE, Track
+from dfi import Result, api, probes
+from dfi.detection.faces import NO_FACE
 from dfi.errors import ImageError
-from dfi.keypoints.occlusion import VIEWS
 from dfi.matching.decisions import Method
-from dfi.matching.matcher import Matcher
 from dfi.media import images
-from dfi.pipeline import Result
 from dfi.probes import Probe
 from dfi.runtime import parallel
 from dfi_web.common import storage
@@ -47,7 +44,7 @@ def search(claim: Claim, loaded: LoadedIndex, gallery: int | None, top: int) -> 
     unfinished = list(claim.job.searches.filter(finished=False, pk__in=files).order_by("pk"))
 
     def read(row: Search) -> tuple[Probe, bytes]:
-        probe = _read_probe(loaded, files[row.pk]).as_one_picture()
+        probe = probes.read(loaded.pipeline, list(map(_content, files[row.pk]))).as_one_picture()
         jpeg = images.to_jpeg(probe.pixels, longest=images.STORED_SIDE, quality=92)
         return probe, jpeg
 
@@ -67,7 +64,7 @@ def search(claim: Claim, loaded: LoadedIndex, gallery: int | None, top: int) -> 
             row.width, row.height = probe.size
             with loaded.lock:
                 matcher = loaded.matcher(gallery)
-                results = loaded.pipeline.identify(probe.tracks, matcher, method, top)
+                results = api.search(loaded.pipeline, probe, matcher, method, top)
             row.error = "" if results else NO_FACE
         with claim.writing():
             loaded.require_in_service()
@@ -86,9 +83,10 @@ def _store(row: Search, results: list[Result[int]]) -> None:
     for result in results:
         face = ProbeFace.objects.create(
             search=row,
-            box=result.face.as_json()["box"],
+            box=result.face.to_dict()["box"],
             decision=result.decision,
             reason=result.reason,
+            **_threshold_fields(result),
             **keypoint_fields(result.face.points, result.face.hidden),
         )
         StoredCandidate.objects.bulk_create(
@@ -106,39 +104,34 @@ def _store(row: Search, results: list[Result[int]]) -> None:
         )
 
 
+def _threshold_fields(result: Result[int]) -> dict[str, float]:
+    if result.thresholds is None:
+        return {}
+    return {
+        "review_threshold": result.thresholds.review,
+        "match_threshold": result.thresholds.match,
+        "allowance": result.allowance,
+    }
+
+
 def compare(claim: Claim, loaded: LoadedIndex) -> ComparisonResult:
-    """Search for the second photo's main face in a gallery of the first photo's alone."""
-    first_upload, second_upload = claim.job.attachments.all()
-    first = _main_face(loaded, first_upload.file, "first")
-    second = _main_face(loaded, second_upload.file, "second")
-    matcher: Matcher[int] = Matcher(loaded.calibration)
-    matcher.add(0, 0, loaded.pipeline.describe(first, VIEWS))
+    """Judge whether the main faces of a job's two photos are one person's."""
+    first, second = (_content(upload.file) for upload in claim.job.attachments.all())
+    comparison = api.compare_under(loaded.pipeline, loaded.calibration, first, second)
     method, notice = _usable_method(loaded, Method.APPEARANCE)
-    (result,) = loaded.pipeline.identify([second], matcher, method, 1)
-    (candidate,) = result.candidates
     return ComparisonResult(
-        decision=result.decision,
-        reason=result.reason,
+        decision=comparison.decision,
+        reason=comparison.reason,
         method=method,
         notice=notice,
-        score=round(candidate.score, 4),
-        tau=round(candidate.tau, 4),
+        score=round(comparison.score, 4),
+        tau=round(comparison.tau, 4),
     )
 
 
-def _main_face(loaded: LoadedIndex, file: FieldFile, which: str) -> Track:
+def _content(file: FieldFile) -> bytes:
     try:
-        probe = _read_probe(loaded, [file])
-    except ImageError as error:
-        raise ValidationError(f"The {which} photo: {error}") from None
-    if not probe.tracks:
-        raise ValidationError(f"The {which} photo: {NO_FACE}")
-    return probe.tracks[0]
-
-
-def _read_probe(loaded: LoadedIndex, files: list[FieldFile]) -> Probe:
-    try:
-        return probes.read(loaded.pipeline, [storage.read(file) for file in files])
+        return storage.read(file)
     except FileNotFoundError:
         raise ImageError("The file is gone.") from None
 

@@ -12,9 +12,7 @@ from hypothesis import strategies as st
 
 from dfi import disguises
 from dfi.errors import CalibrationError
-from dfi.keypoints.occlusion import VIEWS
-from dfi.matching import calibration, fitting
-from dfi.matching.calibration import unit
+from dfi.matching import calibration, fitting, thresholds
 from dfi.media.portraits import Portrait, gallery_and_probes
 from tests import photos
 from tests.settings import ZOO
@@ -82,20 +80,6 @@ def test_a_simple_scene_has_a_flat_background_and_is_seeded(samples):
 def test_pooling_beats_single_frames_behind_a_passing_object(keypoint_model):
     figures = pooling.measure(keypoint_model, folder.samples(photos.DATA / "300w/common")[0], 25)
     assert figures["Pooled"].covered_nme < 0.85 * figures["Single frame"].covered_nme
-
-
-def test_a_fitted_threshold_holds_on_other_strangers():
-    rng = np.random.default_rng(0)
-
-    def strangers(count):
-        return unit(rng.normal(0.3, np.linspace(0.2, 2, 128), (count, 4, 128)))
-
-    fitted = fitting.from_vectors(np.arange(2400) // 4, np.arange(2400) % 4, strangers(2400))
-    probes = fitted.project(strangers(4000), VIEWS[1], VIEWS[1])
-    enrolled = fitted.project(strangers(300), VIEWS[0], VIEWS[1])
-    best = fitted.score(probes @ enrolled.T, VIEWS[1], VIEWS[0]).max(axis=1)
-    assert 0.003 < (best > fitted.threshold(0.05, 300)).mean() < 0.07
-    assert (best > fitted.threshold(calibration.MATCH_TARGET, 300)).mean() <= 0.005
 
 
 @pytest.mark.shared
@@ -166,5 +150,5 @@ def test_only_enough_probes_can_lower_the_threshold(probes, lowered):
     shipped = calibration.read(calibration.SHIPPED)
     easy = [outcomes.ProbeOutcome(0, 0.9, score) for score in np.linspace(0, 0.2, probes)]
     offer = studies.threshold_offers([easy], shipped, 500, probes)[1]
-    assert (offer.threshold < shipped.match_threshold(500)) == offer.enough == lowered
+    assert (offer.threshold < thresholds.for_search(shipped, 500).match) == offer.enough == lowered
     assert outcomes.errors(easy, offer.threshold).false_matches <= offer.target * probes

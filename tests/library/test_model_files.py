@@ -121,7 +121,7 @@ def test_our_depthwise_gradients_are_pytorchs(kernel, stride, side):
 
 def test_the_runtime_never_loads_its_telemetry():
     script = (
-        "import sys, dfi.runtime.cpu;"
+        "import sys, dfi; dfi.Pipeline(dfi.Options(star_net_only=True));"
         "print([name for name, there in sys.modules.items() if there and 'o_telemetry' in name])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

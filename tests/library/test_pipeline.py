@@ -3,24 +3,22 @@ import itertools
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 from skimage import data
 
+import dfi
 from dfi import disguises, probes
-from dfi.keypoints import crops, temporal
+from dfi.keypoints import cards, crops, model, temporal
 from dfi.keypoints.crops import CropBox
-from dfi.keypoints.model import KeypointModel
-from dfi.keypoints.networks import onnx_graph
+from dfi.keypoints.networks import export, files
 from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import eye_span
-from dfi.matching import calibration
-from dfi.matching.decisions import Method
-from dfi.matching.matcher import Matcher
 from dfi.media import images
-from dfi.pipeline import track_of
-from dfi.recognition import quality, recogniser
-from dfi.runtime import hub
+from dfi.recognition import alignment, quality
+from dfi.recognition.templates import unit
+from dfi.runtime import cuda, hub
 from tests import photos
 from tests.photos import stored_turned
 from tests.settings import ZOO
@@ -53,11 +51,19 @@ def test_points_under_a_disguise_are_placed_and_flagged(keypoint_model, samples,
 def test_pytorch_and_the_compiled_graph_agree(keypoint_model, samples, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("No CUDA device.")
-    frames = [CropBox.around(samples[0].points)]
-    eager, compiled = (
-        one(photos.astronaut(), frames)[0] for one in (KeypointModel(device=device), keypoint_model)
-    )
-    assert eager.points == pytest.approx(compiled.points, abs=0.5)  # either may use 16 bits
+    crop = crops.warp(photos.astronaut(), CropBox.around(samples[0].points).matrix(128), 128)[None]
+    eager = export.TorchSession(files.load(cards.SHIPPED), device)(crop)
+    compiled = keypoint_model.run(crop)
+    assert eager["points"] == pytest.approx(compiled["points"], abs=0.004)  # either may use 16 bits
+    assert eager["hidden"] == pytest.approx(compiled["hidden"], abs=0.5)
+
+
+def test_the_shipped_graph_is_the_compact_networks():
+    def operators(graph):
+        return [node.op_type for node in onnx.load_from_string(graph).graph.node]
+
+    exported = export.weightless_graph(files.load(cards.SHIPPED))
+    assert operators(model.COMPACT_GRAPH.read_bytes()) == operators(exported)
 
 
 @pytest.mark.shared
@@ -86,12 +92,12 @@ def test_the_main_face_is_the_large_central_one(plain_pipeline):
 
 @pytest.mark.shared
 def test_our_sface_graph_agrees_with_opencvs(pipeline, samples):
-    aligned = recogniser.align(photos.astronaut(), samples[0].points)
+    aligned = alignment.align(photos.astronaut(), samples[0].points)
     theirs = cv2.FaceRecognizerSF.create(str(hub.find(ZOO).recogniser.file), "").feature(
         aligned[..., ::-1].copy()
     )
     in_every_lane = pipeline.recogniser.embed(np.stack([aligned] * 16))
-    assert (in_every_lane @ calibration.unit(theirs)[0]).min() > 0.998
+    assert (unit(in_every_lane) @ unit(theirs)[0]).min() > 0.998
 
 
 @pytest.mark.shared
@@ -116,10 +122,11 @@ def test_a_face_that_fills_the_frame_and_tiny_faces_in_a_large_photo_are_found(p
 
 def test_a_small_or_blurred_face_is_called_so(samples):
     points = samples[0].points
-    aligned = recogniser.align(photos.astronaut(), points)
-    assert quality.faults(points, aligned) == []
-    assert quality.faults(points / 5, aligned) == ["too small"]
-    assert quality.faults(points, cv2.GaussianBlur(aligned, (0, 0), 5)) == ["blurred"]
+    aligned = alignment.align(photos.astronaut(), points)
+    sharp, blurred = map(quality.sharpness, (aligned, cv2.GaussianBlur(aligned, (0, 0), 5)))
+    assert quality.faults(points, sharp) == []
+    assert quality.faults(points / 5, sharp) == ["too small"]
+    assert quality.faults(points, blurred) == ["blurred"]
 
 
 @pytest.mark.shared
@@ -128,14 +135,10 @@ def test_two_strangers_in_the_same_disguise_do_not_match(pipeline, samples, disg
     worn = [
         disguises.wear(s.read(), s.points, disguise, np.random.default_rng(1))[0] for s in samples
     ]
-    gallery = Matcher(calibration.read(calibration.SHIPPED))
-    gallery.add("astronaut", 0, pipeline.template(worn[0], pipeline.faces(worn[0])[0]))
-    decisions = [
-        pipeline.identify(
-            [track_of(pixels, pipeline.faces(pixels)[0])], gallery, Method.APPEARANCE, 1
-        )[0].decision
-        for pixels in (worn[1], photos.retaken(photos.astronaut()))
-    ]
+    gallery = dfi.Gallery(pipeline=pipeline)
+    gallery.add("astronaut", worn[0])
+    searched = worn[1], photos.retaken(photos.astronaut())
+    decisions = [gallery.identify(pixels)[0].decision for pixels in searched]
     assert decisions == ["no_match", "match"]
 
 
@@ -179,14 +182,14 @@ def test_two_people_in_one_place_of_a_clip_stay_two_tracks(pipeline, samples):
 
 @pytest.mark.shared
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_sface_in_pytorch_agrees_with_the_cpu_runtime(pipeline, samples, device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("No CUDA device.")
+def test_sface_in_onnx_runtime_agrees_with_openvino(pipeline, samples, device):
+    if device == "cuda" and not cuda.has_runtime():
+        pytest.skip("ONNX Runtime for CUDA is not installed.")
+    provider = cuda.provider(device) if device == "cuda" else ("CPUExecutionProvider", {})
     graph = pipeline.recogniser.spec.file.read_bytes()
-    faces = np.stack([recogniser.align(one.read(), one.points) for one in samples])
-    assert onnx_graph.runs(graph)
-    vectors = calibration.unit(onnx_graph.Session(graph, device)(faces)["fc1"])
-    assert (vectors * pipeline.recogniser.embed(faces)).sum(axis=1).min() > 0.998
+    faces = np.stack([alignment.align(one.read(), one.points) for one in samples])
+    vectors = cuda.OnnxRuntimeSession(graph, provider, 0, 1)(faces)["fc1"]
+    assert (unit(vectors) * unit(pipeline.recogniser.embed(faces))).sum(axis=1).min() > 0.998
 
 
 @pytest.mark.shared

@@ -102,11 +102,11 @@ def test_the_options_of_identify(shell):
 
 
 def test_the_commands_on_a_site(shell, tmp_path):
-    """An upgrade begins with a backup, which also migrates the release's data folder."""
     pinned.data_folder(tmp_path / "data")
-    shell("dfi backup site.zip                        # while the site runs")
     (found,) = json_lines(shell("dfi identify --json photo.jpg"))
     assert found["faces"][0]["candidates"][0]["subject"] == "Astronaut"
+    assert found["faces"][0]["decision"] == "match"  # from converted templates, before a re-index
+    shell("dfi backup site.zip                        # while the site runs")
     assert "Looks like another subject" in shell('dfi enrol people --purpose "Door access"')
     assert "Data set 3, photos: 1 image" in shell("dfi dataset import photos")
     shell("DFI_DATA_DIR=new-folder dfi restore site.zip")

@@ -1,11 +1,13 @@
 """A site of release 0.1.0 is upgraded in place, and restored from its backup on both databases."""
 
+import base64
 import json
 import zipfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 import requests
 
@@ -92,6 +94,13 @@ def test_the_fixtures_use_every_table():
 def test_every_row_and_every_file_is_whole(upgraded, tmp_path):
     old_tables, old_files = contents(pinned.backup(tmp_path / "old.zip"))
     tables, files = contents(upgraded.dump)
+    for key, old in old_tables["identification_template"].items():
+        new = tables["identification_storedtemplate"][key]
+        views, numbers = (
+            np.frombuffer(base64.b64decode(row.pop("vectors")), "<f4") for row in (old, new)
+        )
+        # The whole face and the one with painted eyes are kept, after two measures of quality.
+        assert numbers[2:].tolist() == views.reshape(4, 128)[[0, 2]].ravel().tolist()
     lost = [
         (table, key, field)
         for table, rows in old_tables.items()

@@ -77,7 +77,7 @@ def test_nothing_of_an_erased_subject_is_left(
     assert (DatasetImage.objects.count(), Preview.objects.count()) == (1, 1)
     index_cache.current().sync()
     assert (subject.pk in held, len(held)) == (False, 1)
-    assert not any(array[1:].any() for array in held._arrays())
+    assert not any(array[1:].any() for array in held.table.columns.values())
     assert Event.objects.filter(action="erased", detail=f"subject {subject.pk}").exists()
 
 

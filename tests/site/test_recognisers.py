@@ -10,7 +10,8 @@ from onnx import helper
 
 from dfi.errors import ModelError
 from dfi.matching import calibration
-from dfi.recognition import recogniser, specs
+from dfi.recognition import alignment, recogniser, specs
+from dfi.recognition.templates import unit
 from dfi.runtime import hub
 from identification import serving
 from tests import photos
@@ -45,10 +46,10 @@ def other(tmp_path):
 
 
 def test_a_description_sets_the_channels_mean_and_scale(other, pipeline, samples):
-    aligned = recogniser.align(photos.astronaut(), samples[0].points)[None]
+    aligned = alignment.align(photos.astronaut(), samples[0].points)[None]
     (long,) = recogniser.Recogniser(specs.read(other)).embed(aligned)
     assert long.shape == (512,)
-    assert 2 * long[:128] @ pipeline.recogniser.embed(aligned)[0] > 0.995
+    assert 2 * unit(long)[:128] @ unit(pipeline.recogniser.embed(aligned)[0]) > 0.995
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,7 @@ def test_another_recogniser_reindexes_and_matches_nobody_until_it_is_calibrated(
         specs.read(other).identity,
         np.tile(shipped.means, 4) / 2,
         np.tile(shipped.projections, (1, 4, 4)),
-        shipped.tails,
+        tails=shipped.tails,
     )
     (tmp_path / "fitted").write_bytes(widened.to_bytes())
     other.write_text(json.dumps(DESCRIPTION | {"calibration": "fitted"}))

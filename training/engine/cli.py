@@ -12,10 +12,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from dfi.errors import ModelError
 from dfi.keypoints import cards
-from dfi.pipeline import Pipeline
-from dfi.runtime import hub
+from dfi.pipeline import Options, Pipeline
 from dfi.runtime.progress import Progress
 from dfi.runtime.terminal import progress_bar, stderr
 from training.engine.data import samples
@@ -184,17 +182,11 @@ def _record_settings(settings: dict[str, object], checkpoint: Path) -> None:
 
 
 def _pipeline(model: Path, options: Namespace) -> Pipeline:
-    """Build a pipeline around this keypoint model."""
-    from dfi.keypoints.model import KeypointModel
-
-    keypoint_model = KeypointModel(model, options.device)
-    keypoint_model.compile()
-    try:
-        models = hub.find(options.model_dir, options.recogniser, download=True)
-    except ModelError as error:
-        stderr.print(f"Using Viola-Jones. {error}")
-        models = None
-    return Pipeline(keypoint_model, models)
+    """Load a pipeline around this keypoint model, and say so if it lacks the downloaded models."""
+    pipeline = Pipeline(Options(model, options.model_dir, options.recogniser, options.device))
+    if pipeline.fallback:
+        stderr.print(pipeline.fallback)
+    return pipeline
 
 
 class EvaluateCommand(EngineCommand):
@@ -295,9 +287,9 @@ class ReproduceCommand(EngineCommand):
         if options.images < _FEWEST_IMAGES:
             raise TrainingError(f"--images must be {_FEWEST_IMAGES} or more.")
         budget = Budget(float(options.minutes), options.images, options.width, options.paper_recipe)
-        models = hub.find(options.model_dir, download=True)
+        models = Options(model_dir=options.model_dir, device=options.device)
         reproduction = Reproduction(
-            options.data, options.out, budget, models, options.device, progress, tuning.DEDICATED
+            options.data, options.out, budget, models, progress, tuning.DEDICATED
         )
         results = reproduction.run()
         return [f"Wrote {report.write(results, options.out)}."]

@@ -20,7 +20,6 @@ from training.models import DatasetImage, Evaluation, Study, WorstImage
 from training.services import datasets, results
 
 _WORST = 12  # images whose errors are shown
-_WORTH_COMPILING = 100  # images
 
 
 def portrait_of(image: DatasetImage) -> Portrait:
@@ -36,8 +35,6 @@ def evaluate(claim: Claim, row: Evaluation) -> None:
         raise ValidationError("The data set has no such images any more.")
     samples = [datasets.as_sample(image) for image in images]
     pipeline = pipelines.for_model(row.model)
-    if len(images) > _WORTH_COMPILING:
-        pipeline.keypoint_model.compile()
     found = keypoints.find(pipeline.faces, samples, claim.report)
     errors = keypoints.distances(found, [sample.points for sample in samples])
     trained_on = {pk for run in row.model.runs.all() for pk in run.images["train"]}

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 @dataclass
 class Output:
     points: Tensor  # (N, 14, 2), fractions of the crop
-    spread: Tensor | None = None  # (N, 14), the network's own doubt, in the same unit
+    spread: Tensor | None = None  # (N, 14), of each heat-map, in the same unit
     heatmaps: Tensor | None = None  # (N, 14, 64, 64), non-negative
     hidden: Tensor | None = None  # (N, 14), logits
     stages: tuple[Tensor, ...] = ()  # the raw maps of each stage, for the loss
@@ -21,7 +21,6 @@ class KeypointNetwork(nn.Module):
     """Maps RGB crops (N, 3, size, size) with values 0-255 to an Output."""
 
     size: ClassVar[int]
-    flags_hidden: ClassVar[bool] = False
 
     def __init__(self, width: float = 1.0, regressed: bool = False) -> None:
         """`regressed` maps are Gaussians, as in the paper; others are log-probabilities."""

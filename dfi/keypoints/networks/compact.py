@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dfi.keypoints import heatmaps
+from dfi.keypoints.cards import COMPACT_CROP
 from dfi.keypoints.networks.base import KeypointNetwork, Output
 from dfi.keypoints.networks.trunk import Trunk, conv
 from dfi.keypoints.points import COUNT
@@ -30,8 +31,7 @@ class CompactFusion(KeypointNetwork):
     `width` scales all but the trunk, whose shape the pretrained weights fix.
     """
 
-    size = 128
-    flags_hidden = True
+    size = COMPACT_CROP
 
     def __init__(self, width: float = 1.0, regressed: bool = False) -> None:
         super().__init__(width)

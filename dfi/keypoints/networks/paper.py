@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from dfi.keypoints import heatmaps
+from dfi.keypoints.cards import PAPER_CROP
 from dfi.keypoints.crops import CropBox, transform
 from dfi.keypoints.networks.base import KeypointNetwork, Output
 from dfi.keypoints.points import COUNT, HEAD
@@ -17,7 +18,7 @@ _LOG_PRIOR = heatmaps.encode(_AVERAGE_FACE, sigma=3.2).clamp_min(1e-9).log()
 
 
 class _PaperNetwork(KeypointNetwork):
-    size = 256
+    size = PAPER_CROP
 
     def layers(
         self, inputs: int, shapes: Sequence[tuple[int, int]], pools: int = 0

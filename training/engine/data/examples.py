@@ -16,7 +16,7 @@ from dfi.keypoints import crops
 from dfi.keypoints import points as scheme
 from dfi.keypoints.crops import CropBox
 from dfi.keypoints.points import COUNT, Array
-from dfi.recognition import recogniser
+from dfi.recognition import alignment
 from dfi.runtime import parallel
 from training.engine.data import augmentation
 from training.engine.data.samples import Sample
@@ -61,7 +61,7 @@ class Patch:
         matrix = CropBox(frame.x, frame.y, frame.side * _MARGIN, frame.angle).matrix(side)
         landmarks = np.full((68, 2), np.nan) if sample.landmarks is None else sample.landmarks
         points = crops.transform(matrix, np.vstack([sample.points, landmarks]))
-        # Were every tight crop framed in black, a network would expect profiles only in such frames.
+        # Were every tight crop framed in black, a network would look for profiles only in those.
         extend = sample.model_labelled and zlib.crc32(sample.name.encode()) % 2 == 0
         pixels = crops.warp(sample.read(), matrix, side, extend=extend)
         hidden = sample.hidden.copy()
@@ -76,7 +76,7 @@ def darkness(pixels: Array, points: Array) -> float:
     iBUG's files do not say what is hidden. Were their real sunglasses taught as visible, a network
     would learn to flag only drawn ones.
     """
-    grey = recogniser.align(pixels, points).mean(axis=2)
+    grey = alignment.align(pixels, points).mean(axis=2)
     eyes = max(np.quantile(grey[48:62, x - 8 : x + 8], 0.6) for x in (38, 74))
     return float(eyes / (np.quantile(grey[60:80, 46:66], 0.6) + 1))
 

@@ -1,25 +1,22 @@
-"""Identification studies: the five-way test, rank-k curves, and misses against false matches.
-
-`StudyGallery`, `_default_threshold` and `_small_gallery_allowance` hold every use of the
-library's pipeline, matcher, decisions and calibration, apart from labelling photos to disguise.
-"""
+"""Identification studies: the five-way test, rank-k curves, and misses against false matches."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dfi import disguises
-from dfi.keypoints.occlusion import VIEWS
+from dfi.detection.faces import Track
+from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import Array
-from dfi.matching import decisions, starnet
-from dfi.matching.calibration import MATCH_TARGET, SMALLEST_GALLERY, Calibration
-from dfi.matching.matcher import Matcher, Template
+from dfi.matching import starnet, thresholds
+from dfi.matching.calibration import Calibration
+from dfi.matching.matcher import Matcher
 from dfi.media.portraits import Portrait, gallery_and_probes
-from dfi.pipeline import Pipeline, track_of
-from dfi.recognition import quality
+from dfi.pipeline import Pipeline
+from dfi.recognition.templates import Template
 from dfi.runtime import parallel
 from dfi.runtime.progress import Progress, quiet
 from training.engine.data import labelling, scenes
@@ -61,14 +58,6 @@ class Trial:
         return [own, (self.background, ALL_DISGUISES)] if self.background else [own]
 
 
-@dataclass(frozen=True)
-class DescribedFace:
-    """A photo's main face, ready to be enrolled or searched for."""
-
-    template: Template
-    judgeable: bool  # whether it shows enough for a match to be given
-
-
 class StudyGallery:
     """A gallery of one photo a person, which scores a probe by every method."""
 
@@ -79,47 +68,55 @@ class StudyGallery:
         self._matcher: Matcher[int] = Matcher(calibration)
         self._angles_with_roll: list[Array] = []
 
-    def describe(self, pixels: Array, *, enrolling: bool) -> DescribedFace | None:
+    def describe(self, pixels: Array, *, enrolling: bool) -> Template | None:
         """Make the template of a photo's main face, if it has one."""
         faces = self.pipeline.faces(pixels)
         if not faces:
             return None
-        face = faces[0]
-        track = track_of(pixels, face)
-        faults = quality.faults(face.points, track.aligned[0])
-        views = VIEWS if enrolling else self._matcher.views_for(face.occlusion)
-        return DescribedFace(
-            template=self.pipeline.describe(track, views),
-            judgeable=not decisions.why_unjudged(face.occlusion, faults),
-        )
+        against = Occlusion.BOTH if enrolling else self._matcher.covered
+        (template,) = self.pipeline.templates([Track.of(pixels, faces[0])], against=against)
+        return template
 
-    def add(self, person: str, face: DescribedFace) -> None:
+    def add(self, person: str, template: Template) -> None:
         """Enrol a person."""
         row = self.rows[person] = len(self.rows)
-        self._matcher.add(row, row, face.template)
-        self._angles_with_roll.append(starnet.angles(face.template.points, remove_roll=False))
+        self._matcher.add(row, row, template)
+        self._angles_with_roll.append(starnet.angles(template.points, remove_roll=False))
 
-    def scores(self, probe: DescribedFace) -> dict[str, Array]:
-        """Score a probe against everyone, by each method."""
-        template = probe.template
-        angles = starnet.angles(template.points, remove_roll=False)
-        return {
-            APPEARANCE: self._matcher.scores(template),
-            STAR_NET: self._matcher.scores(Template(template.points, template.occlusion)),
-            STAR_NET_WITH_ROLL: -starnet.tau(np.array(self._angles_with_roll), angles),
+    def outcomes(self, probe: Template | None, person: str) -> dict[str, ProbeOutcome]:
+        """Return how one probe of this person fares by each method."""
+        if probe is None:
+            return dict.fromkeys(self.methods, ProbeOutcome(None))
+        row = self.rows[person]
+        with_roll = starnet.angles(probe.points, remove_roll=False)
+        scores = {
+            STAR_NET: self._matcher.scores(replace(probe, vectors=None)),
+            STAR_NET_WITH_ROLL: -starnet.tau(np.array(self._angles_with_roll), with_roll),
         }
+        outcomes = {method: ProbeOutcome.of(each, row) for method, each in scores.items()}
+        if APPEARANCE in self.methods:
+            outcomes = {APPEARANCE: self._by_appearance(probe, row), **outcomes}
+        return outcomes
 
-    def confirming(self, probe: DescribedFace) -> Array:
-        """Flag the people whose photos could give this probe a match."""
-        everyone = np.arange(len(self.rows))
-        return np.asarray(self._matcher.can_confirm(probe.template, everyone) & probe.judgeable)
+    def _by_appearance(self, probe: Template, row: int) -> ProbeOutcome:
+        """Lower the scores by what look-alikes add to each threshold, so that one serves all."""
+
+        def likeness(without: int | None) -> float:
+            limits = self._matcher.identify(probe, 1, without).thresholds
+            return limits.likeness if limits else 0
+
+        scores, confirming = self._matcher.scores(probe), self._matcher.can_confirm(probe)
+        outcome = ProbeOutcome.of(scores, row, confirming)
+        return replace(
+            outcome, right=outcome.right - likeness(None), stranger=outcome.stranger - likeness(row)
+        )
 
 
 def _default_threshold(calibration: Calibration, people: int) -> float | None:
     """Return the match threshold for a gallery of this size, or None if none was fitted."""
-    if calibration.tails is None:
+    if not calibration.is_fitted:
         return None
-    return calibration.threshold(MATCH_TARGET, people)
+    return thresholds.for_search(replace(calibration, margin=0), people).match
 
 
 def _small_gallery_allowance(calibration: Calibration, people: int) -> float:
@@ -127,9 +124,9 @@ def _small_gallery_allowance(calibration: Calibration, people: int) -> float:
 
     Galleries up to that size share one threshold, which must hold for the largest of them.
     """
-    assert calibration.tails is not None
-    per_decade = float(calibration.tails[0, 0, 1])
-    return per_decade * math.log10(max(1, SMALLEST_GALLERY / people))
+    sizes = people, max(people, thresholds.SMALLEST_GALLERY)
+    now, grown = (calibration.score_exceeded(thresholds.MATCH_TARGET / size) for size in sizes)
+    return grown - now
 
 
 def run(
@@ -159,27 +156,25 @@ def run(
     outcomes = _search(gallery, trials, seed, progress)
 
     default = _default_threshold(calibration, people) if APPEARANCE in gallery.methods else None
-    offers, thresholds = [], []
+    offers, compared = [], []
     if default is not None:
         main = [group[APPEARANCE] for key, group in outcomes.items() if is_main_group(*key)]
         offers = threshold_offers(main, calibration, people, evidence=len(probes))
-        thresholds = [default, *(offer.threshold for offer in offers)]
-    groups = [
-        _group(key, outcomes[key], people, thresholds) for key in sorted(outcomes, key=_order)
-    ]
+        compared = [default, *(offer.threshold for offer in offers)]
+    groups = [_group(key, outcomes[key], people, compared) for key in sorted(outcomes, key=_order)]
     return StudySummary(people, gallery.methods, default, offers, groups)
 
 
 def _enrol(gallery: StudyGallery, portraits: Sequence[Portrait], progress: Progress) -> None:
     """Add these photos to the gallery, leaving out those with no face."""
 
-    def describe(portrait: Portrait) -> DescribedFace | None:
+    def describe(portrait: Portrait) -> Template | None:
         return gallery.describe(portrait.read(), enrolling=True)
 
     total = len(portraits)
     for done, (portrait, face) in enumerate(parallel.each(describe, portraits)):
         progress(_ENROLLING * done / total, f"Gallery photo {done + 1:,} of {total:,}")
-        if isinstance(face, DescribedFace):
+        if isinstance(face, Template):
             gallery.add(portrait.person, face)
 
 
@@ -202,7 +197,7 @@ def _search(
     to_disguise = {trial.portrait for trial in trials if trial.background}
     sources = {sample.name: sample for sample in labelling.label_all(gallery.pipeline, to_disguise)}
 
-    def describe(number: int) -> DescribedFace | None:
+    def describe(number: int) -> Template | None:
         trial = trials[number]
         if not trial.background:
             return gallery.describe(trial.portrait.read(), enrolling=False)
@@ -219,23 +214,11 @@ def _search(
         done = _ENROLLING + (1 - _ENROLLING) * number / total
         progress(done, f"Probe {number + 1:,} of {total:,}")
         trial = trials[number]
-        found = probe if isinstance(probe, DescribedFace) else None
-        for method, outcome in _outcomes(gallery, found, trial.portrait.person).items():
+        found = probe if isinstance(probe, Template) else None
+        for method, outcome in gallery.outcomes(found, trial.portrait.person).items():
             for key in trial.groups:
                 outcomes[key][method].append(outcome)
     return outcomes
-
-
-def _outcomes(
-    gallery: StudyGallery, probe: DescribedFace | None, person: str
-) -> dict[str, ProbeOutcome]:
-    """Return how one probe of this person fares by each method."""
-    if probe is None:
-        return dict.fromkeys(gallery.methods, ProbeOutcome(None))
-    scores = gallery.scores(probe)
-    confirming = gallery.confirming(probe)
-    row = gallery.rows[person]
-    return {method: ProbeOutcome.of(scores[method], row, confirming) for method in gallery.methods}
 
 
 def threshold_offers(
@@ -264,7 +247,7 @@ def _group(
     key: _GroupKey,
     outcomes: Mapping[str, Sequence[ProbeOutcome]],
     people: int,
-    thresholds: Sequence[float],
+    compared: Sequence[float],
 ) -> ProbeGroup:
     """Compute one group's ranks by each method, and its errors by appearance."""
     background, disguise = key
@@ -278,7 +261,7 @@ def _group(
         disguise,
         by_method,
         curve=sorted(trade_offs, key=lambda point: (point.false_matches, point.misses)),
-        errors=[errors(appearance, threshold) for threshold in thresholds],
+        errors=[errors(appearance, threshold) for threshold in compared],
     )
 
 

@@ -35,6 +35,6 @@ def _guess(detector: Detector, points: Array, pixels: Array) -> list[Face]:
     faces = []
     for detection in detector(pixels):
         if detection.confidence >= PLAUSIBLE:
-            to_photo = crops.invert(detection.frame.matrix(_SIDE))
+            to_photo = crops.invert(detection.crop_box.matrix(_SIDE))
             faces.append(Face(detection.box, crops.transform(to_photo, points), None))
     return faces

@@ -15,10 +15,9 @@ import torch
 
 from dfi import disguises
 from dfi.keypoints import cards
-from dfi.keypoints.model import KeypointModel
 from dfi.media.portraits import gallery_and_probes
-from dfi.pipeline import Pipeline
-from dfi.runtime import devices, hub
+from dfi.pipeline import Options, Pipeline
+from dfi.runtime import devices
 from dfi.runtime.progress import Progress
 from training.engine.data import labelling, samples, scenes
 from training.engine.data.formats import folder, portraits
@@ -51,8 +50,7 @@ class Reproduction:
         data: Path,
         out: Path,
         budget: Budget,
-        models: hub.Models,
-        device: str,
+        options: Options,
         progress: Progress,
         tuning: ProcessTuning = UNTUNED,
     ) -> None:
@@ -64,8 +62,8 @@ class Reproduction:
         self.data = data
         self.out = out
         self.budget = budget
-        self.models = models
-        self.device = device
+        self.options = options
+        self.device = options.device
         self.tuning = tuning
         self._progress = progress
         self._stage = ""
@@ -114,9 +112,9 @@ class Reproduction:
         self._progress(share, f"{self._stage}: {message}")
 
     def _pipeline(self, model: Path) -> Pipeline:
-        keypoint_model = KeypointModel(model, self.device)
-        keypoint_model.compile()
-        return Pipeline(keypoint_model, self.models)
+        pipeline = Pipeline(replace(self.options, keypoint_model=model))
+        pipeline.require_recogniser()
+        return pipeline
 
     @cached_property
     def shipped(self) -> Pipeline:
@@ -217,7 +215,7 @@ class Reproduction:
     def _several_faces(self) -> dict[str, KeypointFigures]:
         pipelines = {
             "YuNet": self.shipped,
-            "Viola-Jones": Pipeline(self.shipped.keypoint_model, None),
+            "Viola-Jones": Pipeline(replace(self.options, star_net_only=True)),
         }
         measured = {}
         for count, background in itertools.product((2, 3), BACKGROUNDS):
@@ -240,7 +238,7 @@ class Reproduction:
         people = sorted({probe.person for probe in probes})[: self.budget.scaled(150)]
         return studies.run(
             self.shipped,
-            self.shipped.supplied_calibration(),
+            self.shipped.calibration,
             [photo for photo in photos if photo.person in people],
             per_disguise=0 if name == "mfr2" else self.budget.scaled(60),
             progress=self.progress,

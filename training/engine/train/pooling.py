@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dfi.keypoints import cards, crops, temporal
+from dfi.keypoints import cards, crops, heatmaps, temporal
 from dfi.keypoints.cards import POOLED_FRAMES
 from dfi.keypoints.crops import CropBox
 from dfi.keypoints.model import KeypointModel, Prediction
@@ -47,7 +47,6 @@ def learn(
 ) -> None:
     """Fit the weights and put them in the model's card. A network without heat-maps has none."""
     keypoint_model = KeypointModel(path, device)
-    keypoint_model.compile()
     windows, truths = [], []
     for composed, _, clip in _predicted_clips(keypoint_model, samples, count, progress):
         if clip.maps is None:
@@ -65,7 +64,7 @@ def learn(
 def _fit(windows: Sequence[Tensor], truths: Tensor) -> Tensor:
     """Find the (14, frames) weights that bring the pooled points closest to the true ones."""
     # One weight for each distance in time and each point: past and future are alike.
-    logits = temporal.default_weights()[:, REACH:].log().requires_grad_()
+    logits = torch.tensor(temporal.default_weights()[:, REACH:]).log().requires_grad_()
     distance_in_time = (torch.arange(POOLED_FRAMES) - REACH).abs()
 
     def weights() -> Tensor:
@@ -75,7 +74,8 @@ def _fit(windows: Sequence[Tensor], truths: Tensor) -> Tensor:
     generator = torch.Generator().manual_seed(0)
     for _ in range(_STEPS):
         batch = torch.randint(len(windows), (_BATCH,), generator=generator)
-        points = temporal.pool(torch.stack([windows[index] for index in batch]), weights())
+        merged = temporal.merge(torch.stack([windows[index] for index in batch]), weights())
+        points, _ = heatmaps.moments(merged)
         truth = truths[batch]
         known = truth.isfinite().all(dim=-1)
         loss = (points[known] - truth[known]).norm(dim=-1).mean()

@@ -50,7 +50,7 @@ def _consume(queue: str) -> None:
     if queue != Queue.SEARCH and hasattr(os, "nice"):
         os.nice(10)  # searches come first
 
-    from dfi.runtime import devices
+    from dfi.runtime import cuda
     from identification.serving.binding import bind_tasks
     from identification.serving.cache import IndexCache
 
@@ -59,7 +59,7 @@ def _consume(queue: str) -> None:
     cache.start_syncing()
     if queue == Queue.SEARCH:
         cache.preload()
-    device = devices.best() if settings.DEVICE == "auto" else settings.DEVICE
+    device = cuda.choose_device("auto") if settings.DEVICE == "auto" else settings.DEVICE
     workers.announce(queue, device)
     # Its advice to root names an option that `dfi worker` does not have.
     warnings.simplefilter("ignore", SecurityWarning)
