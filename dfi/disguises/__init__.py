@@ -36,7 +36,7 @@ _ITEMS = {
 def wear(
     pixels: Array, points: Array, disguise: str, rng: np.random.Generator, jaw: Array | None = None
 ) -> tuple[Array, Array]:
-    """A copy of the photo with the disguise on, and which of the 14 points it hides.
+    """Draw a disguise on a copy of a photo. Return it, and which of the 14 points are hidden.
 
     `jaw` is iBUG's 17-point outline; without it the outline of an average head is used.
     """

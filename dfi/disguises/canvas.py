@@ -13,7 +13,7 @@ _SUBPIXEL_BITS = 4
 
 
 def rounded(outline: Array, passes: int = 2) -> Array:
-    """A closed outline with its corners cut (Chaikin's scheme)."""
+    """Cut the corners of a closed outline, by Chaikin's scheme."""
     for _ in range(passes):
         ahead = np.roll(outline, -1, axis=0)
         pairs = np.stack([0.75 * outline + 0.25 * ahead, 0.25 * outline + 0.75 * ahead], axis=1)
@@ -22,10 +22,13 @@ def rounded(outline: Array, passes: int = 2) -> Array:
 
 
 def hull(points: Array) -> Array:
+    """Return the convex outline of some points."""
     return np.asarray(cv2.convexHull(points.astype(np.float32)))[:, 0]
 
 
 class Canvas:
+    """Draws around one head, and keeps track of what has been covered."""
+
     def __init__(
         self, pixels: Array, points: Array, rng: np.random.Generator, jaw: Array | None
     ) -> None:
@@ -61,25 +64,26 @@ class Canvas:
         return np.asarray(layer[y, x])
 
     def project(self, head_points: Any) -> Array:
-        """Pixels of points given in the frame of `points.HEAD`."""
+        """Return the pixels of points given in the frame of `points.HEAD`."""
         return crops.transform(self._camera, np.asarray(head_points, dtype=float))
 
     def offset(self, head_vectors: Any) -> Array:
+        """Return the pixel offsets of directions given in the frame of `points.HEAD`."""
         return np.asarray(np.asarray(head_vectors, dtype=float) @ self._camera[:, :3].T)
 
     def facing(self, side: int) -> float:
-        """How far the head's left (-1) or right (1) side is turned to the camera, -1 to 1."""
+        """Measure how far the head's left (-1) or right (1) side faces the camera, from -1 to 1."""
         return float(side * np.cross(self._camera[0, :3], self._camera[1, :3])[0] / self.unit**2)
 
     def fill(self, *outlines: Array) -> Array:
-        """Opacity 0-1 of the filled outlines."""
+        """Return the opacity, from 0 to 1, of the filled outlines."""
         layer = np.zeros(self.shape, np.uint8)
         for outline in outlines:
             cv2.fillPoly(layer, [_fixed(outline)], (255,), cv2.LINE_AA, _SUBPIXEL_BITS)
         return layer * np.float32(1 / 255)
 
     def stroke(self, lines: list[Array], width: float) -> Array:
-        """Opacity 0-1 of the lines; `width` is in eye spans."""
+        """Return the opacity, from 0 to 1, of the lines. `width` is in eye spans."""
         layer = np.zeros(self.shape, np.uint8)
         thickness = max(1, round(width * self.unit))
         fixed = [_fixed(line) for line in lines]
@@ -87,11 +91,12 @@ class Canvas:
         return layer * np.float32(1 / 255)
 
     def blur(self, layer: Array, sigma: float) -> Array:
+        """Soften a layer by about `sigma` eye spans."""
         box = 2 * round(1.7 * sigma * self.unit) + 1
         return np.asarray(cv2.blur(layer, (box, box)))
 
     def noise(self, across: float, down: float | None = None) -> Array:
-        """Smooth noise of about unit variance, with features of this size in eye spans."""
+        """Make smooth noise of about unit variance, with features of this size in eye spans."""
         height, width = self.shape
         rows = int(height / max(1.0, (down or across) * self.unit)) + 2
         columns = int(width / max(1.0, across * self.unit)) + 2
@@ -99,13 +104,14 @@ class Canvas:
         return np.asarray(cv2.resize(grid, (width, height), interpolation=cv2.INTER_CUBIC))
 
     def ramp(self, angle: float) -> Array:
-        """Distance from the nose in eye spans, along a direction (0 is down the face)."""
+        """Return each pixel's eye spans from the nose along a direction; 0 is down the face."""
         dx, dy = self.offset([np.sin(angle), np.cos(angle), 0]) / self.unit**2
         x = (np.arange(self.shape[1]) - self.points[scheme.NOSE, 0]) * dx
         y = (np.arange(self.shape[0]) - self.points[scheme.NOSE, 1]) * dy
         return np.asarray(y.astype(np.float32)[:, None] + x.astype(np.float32))
 
     def shade(self, opacity: Array, depth: float) -> None:
+        """Darken the photo under a layer."""
         self.pixels *= cv2.merge([1 - np.float32(depth) * opacity] * 3)
 
     def tint(self, opacity: Array, passed: Array) -> None:
@@ -121,6 +127,7 @@ class Canvas:
         self._cover += (1 - self._cover) * opacity
 
     def result(self) -> tuple[Array, Array]:
+        """Return the photo as drawn on, and which of the 14 points are covered."""
         photo = self._photo.copy()
         photo[self._window] = self.pixels.clip(0, 255)
         return photo, self._at_points(self._cover) > 0.5

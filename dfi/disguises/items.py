@@ -22,7 +22,7 @@ _TINTS = np.array(
 
 
 def _wear_cloth(canvas: Canvas, opacity: Array, folds: float) -> None:
-    """Cloth darkens towards its edge and throws a little shadow on the skin."""
+    """Paint cloth, darker towards its edge, with a little shadow on the skin."""
     rng = canvas.rng
     soft = canvas.blur(opacity, rng.uniform(0.03, 0.1))
     canvas.shade(soft, rng.uniform(0, 0.5))
@@ -31,7 +31,7 @@ def _wear_cloth(canvas: Canvas, opacity: Array, folds: float) -> None:
 
 
 def _over_the_nose(canvas: Canvas, top: float, start: int, slack: float) -> Array:
-    """An outline from the jaw's point `start` round the chin and back, peaking at height `top`."""
+    """Outline the chin from the jaw's point `start`, and the nose up to the height `top`."""
     rng = canvas.rng
     jaw = canvas.jaw[start : 17 - start]
     jaw = jaw + slack * (jaw - canvas.points.mean(axis=0))
@@ -42,6 +42,7 @@ def _over_the_nose(canvas: Canvas, top: float, start: int, slack: float) -> Arra
 
 
 def mask(canvas: Canvas) -> None:
+    """Draw a face mask with its straps."""
     rng = canvas.rng
     top = rng.uniform(0.04, 0.3) if rng.random() < 0.92 else rng.uniform(0.5, 0.6)
     start = int(rng.integers(1, 4))
@@ -60,6 +61,7 @@ def mask(canvas: Canvas) -> None:
 
 
 def scarf(canvas: Canvas) -> None:
+    """Draw a scarf over the mouth, and often over the nose."""
     rng = canvas.rng
     top = rng.uniform(0.12, 0.62)
     outline = _over_the_nose(canvas, top, 1 if top < 0.35 else 3, rng.uniform(0.05, 0.22))
@@ -70,6 +72,7 @@ def scarf(canvas: Canvas) -> None:
 
 
 def beard(canvas: Canvas) -> None:
+    """Draw a full beard, which may leave the lips free."""
     rng = canvas.rng
     start = int(rng.integers(1, 5))
     jaw = canvas.jaw[start : 17 - start]
@@ -152,6 +155,7 @@ def _reflect(canvas: Canvas, glass: Array, strength: float) -> None:
 
 
 def cap(canvas: Canvas) -> None:
+    """Draw a hat, most often with a peak that shades the eyes."""
     rng = canvas.rng
     band, height = rng.uniform(-0.55, -0.2), rng.uniform(0.8, 1.15)
     radius = rng.uniform(0.82, 0.95)
@@ -177,7 +181,7 @@ def cap(canvas: Canvas) -> None:
 
 
 def passing_object(canvas: Canvas) -> None:
-    """Anything else before a face: a hand, a cup, a lock of hair."""
+    """Draw anything else before a face: a hand, a cup, a lock of hair."""
     rng = canvas.rng
     middle = rng.normal([0, 0.4, 0.3], [0.5, 0.5, 0])
     corners = middle + rng.normal(0, 1, (7, 3)) * [*rng.uniform(0.1, 0.45, 2), 0]

@@ -10,7 +10,7 @@ _HAIR = np.array([[22, 19, 18], [58, 40, 28], [105, 66, 38], [170, 135, 85], [19
 
 
 def colour(rng: np.random.Generator) -> Array:
-    """Black, white and surgical blue are as common here as on the street."""
+    """Pick a colour. Black, white and surgical blue are as common as on the street."""
     kind = rng.random()
     if kind < 0.25:
         base = np.full(3, rng.uniform(8, 55))
@@ -24,7 +24,7 @@ def colour(rng: np.random.Generator) -> Array:
 
 
 def _pattern(canvas: Canvas) -> Array:
-    """Where a second colour is printed: stripes, checks, dots or blotches."""
+    """Mark where a second colour is printed: stripes, checks, dots or blotches."""
     rng = canvas.rng
     kind = rng.integers(5)
     if kind >= 3:
@@ -40,6 +40,7 @@ def _pattern(canvas: Canvas) -> Array:
 
 
 def cloth(canvas: Canvas, *, folds: float) -> Array:
+    """Make the texture of a plain or printed cloth."""
     rng = canvas.rng
     texture = np.tile(colour(rng), (*canvas.shape, 1))
     for _ in range(rng.choice(3, p=[0.55, 0.25, 0.2])):
@@ -51,6 +52,7 @@ def cloth(canvas: Canvas, *, folds: float) -> Array:
 
 
 def hair(canvas: Canvas) -> Array:
+    """Make the texture of hair in a natural colour."""
     rng = canvas.rng
     base = _HAIR[rng.choice(5, p=[0.35, 0.25, 0.15, 0.1, 0.15])] * rng.uniform(0.75, 1.2)
     strands = 0.2 * canvas.noise(0.015, rng.uniform(0.03, 0.2)) + 0.12 * canvas.noise(0.3)

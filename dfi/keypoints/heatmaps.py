@@ -15,17 +15,18 @@ def _centres(cells: int, like: Tensor) -> Tensor:
 
 
 def encode(points: Tensor, sigma: float, cells: int = CELLS) -> Tensor:
-    """A Gaussian of peak 1 at each point, with sigma in cells (the paper's equation 2)."""
+    """Put a Gaussian of peak 1 at each point, with sigma in cells (the paper's equation 2)."""
     bells = torch.exp(-0.5 * ((_centres(cells, points) - points[..., None]) * cells / sigma) ** 2)
     return bells[..., 1, :, None] * bells[..., 0, None, :]
 
 
 def softmax(logits: Tensor) -> Tensor:
+    """Turn each map of logits into one of probabilities."""
     return logits.flatten(-2).softmax(-1).view_as(logits)
 
 
 def moments(weights: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean point of each non-negative map, and the map's spread around it."""
+    """Return the mean point of each non-negative map, and the map's spread around it."""
     centres = _centres(weights.shape[-1], weights)
     marginals = torch.stack([weights.sum(-2), weights.sum(-1)], dim=-2)
     marginals = marginals / marginals.sum(-1, keepdim=True).clamp_min(1e-12)
@@ -35,7 +36,7 @@ def moments(weights: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def around_peak(maps: Tensor) -> Tensor:
-    """Regressed maps with all but the highest bump removed, ready for `moments`."""
+    """Remove all but the highest bump from regressed maps, ready for `moments`."""
     cells = maps.shape[-1]
     height, index = maps.flatten(-2).max(-1)
     peak = (torch.stack([index % cells, index // cells], dim=-1).to(maps.dtype) + 0.5) / cells

@@ -17,7 +17,7 @@ _SHAPE = (
 
 @dataclass(frozen=True)
 class RecogniserSpec:
-    """The network gets (pixels - mean) / scale of an aligned 112 x 112 face."""
+    """Describes a network that gets (pixels - mean) / scale of an aligned 112 x 112 face."""
 
     file: Path
     identity: str  # templates and calibrations belong to it
@@ -28,7 +28,7 @@ class RecogniserSpec:
 
 
 def read(path: Path) -> RecogniserSpec:
-    """The files that it names are taken to lie beside it."""
+    """Read a recogniser's JSON description. The files that it names lie beside it."""
     try:
         given = json.loads(path.read_bytes())
         file, channels = path.parent / given.pop("file"), given.pop("channels").lower()

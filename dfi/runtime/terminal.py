@@ -11,6 +11,8 @@ stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 
 
 class Bar(Progress):
+    """A progress bar that can make way for results."""
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Step aside while results are printed to the same terminal."""
@@ -23,6 +25,7 @@ class Bar(Progress):
 
 
 def progress_bar() -> Bar:
+    """Make a bar that shows only on a terminal, and vanishes at its end."""
     return Bar(
         console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
     )

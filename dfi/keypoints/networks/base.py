@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 @dataclass
 class Output:
+    """What a network makes of a batch of crops."""
+
     points: Tensor  # (N, 14, 2), fractions of the crop
     spread: Tensor | None = None  # (N, 14), of each heat-map, in the same unit
     heatmaps: Tensor | None = None  # (N, 14, 64, 64), non-negative
@@ -28,4 +30,5 @@ class KeypointNetwork(nn.Module):
         self.width, self.regressed = width, regressed
 
     def channels(self, full: int) -> int:
+        """Scale a layer's channels by the network's width, to a multiple of eight."""
         return max(8, round(full * self.width / 8) * 8)

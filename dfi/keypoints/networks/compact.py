@@ -27,7 +27,7 @@ def _double(x: Tensor) -> Tensor:
 class CompactFusion(KeypointNetwork):
     """Trunk, coarse heat-maps, then a fusion stage over early and late features.
 
-    Its maps are log-probabilities, so a covered point's doubt stays in the map's spread.
+    Its maps are log-probabilities, so a covered point's uncertainty shows in the map's spread.
     `width` scales all but the trunk, whose shape the pretrained weights fix.
     """
 
@@ -51,6 +51,7 @@ class CompactFusion(KeypointNetwork):
         )
 
     def forward(self, crops: Tensor) -> Output:
+        """Predict each point's heat-map, and whether it is hidden."""
         early, *deep = self.trunk((crops - 114.5) / 57.6)
         at8, at16, at32 = (layer(x) for layer, x in zip(self.lateral, deep, strict=True))
         late = self.up8(at8 + _double(self.up16(at16 + _double(at32))))

@@ -37,6 +37,8 @@ class _Gradients(torch.autograd.Function):
 
 
 class Depthwise(nn.Conv2d):
+    """A depthwise convolution that takes the quicker gradients where they help."""
+
     def __init__(self, channels: int, kernel: int, stride: int) -> None:
         super().__init__(
             channels, channels, kernel, stride, kernel // 2, groups=channels, bias=False
@@ -44,6 +46,7 @@ class Depthwise(nn.Conv2d):
         self._slow = kernel > 3 or stride > 1
 
     def forward(self, input: Tensor) -> Tensor:
+        """Convolve each channel with its own kernel."""
         if not (self._slow and self.training and input.device.type == "cpu"):
             return super().forward(input)
         output: Tensor = _Gradients.apply(input, self.weight.to(input.dtype), self.stride[0])  # type: ignore[no-untyped-call]

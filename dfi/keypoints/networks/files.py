@@ -20,6 +20,7 @@ ARCHITECTURES: dict[str, type[KeypointNetwork]] = {
 
 
 def build(architecture: str, width: float, regressed: bool = False) -> KeypointNetwork:
+    """Make an untrained network."""
     if architecture not in ARCHITECTURES:
         raise ModelError(f"Unknown network {architecture!r}.")
     return ARCHITECTURES[architecture](width, regressed)
@@ -37,6 +38,7 @@ def save(network: KeypointNetwork, card: cards.Card, path: Path) -> None:
 
 
 def load(path: Path) -> KeypointNetwork:
+    """Read a model file, and check that its weights fit its card."""
     card = cards.read(path)
     network = build(card.architecture, card.width, bool(card.regressed))
     tensors = load_file(path)

@@ -35,13 +35,14 @@ class _PaperNetwork(KeypointNetwork):
         return stack
 
     def head(self, full: int) -> nn.Conv2d:
-        """The heat-map layer. It has no ReLU, which could stay stuck at zero."""
+        """Make the heat-map layer. It has no ReLU, which could stay stuck at zero."""
         layer = nn.Conv2d(self.channels(full), COUNT, 1)
         nn.init.normal_(layer.weight, std=1e-3)
         nn.init.zeros_(layer.get_parameter("bias"))
         return layer
 
     def decode(self, *stages: Tensor) -> Output:
+        """Read the points from the last stage's maps."""
         stages = tuple(stage.float().contiguous() for stage in stages)
         if self.regressed:
             last = stages[-1].detach()
@@ -59,6 +60,8 @@ def _centred(crops: Tensor) -> Tensor:
 
 
 class SpatialNet(_PaperNetwork):
+    """Eight convolutions that give a heat-map for each point."""
+
     def __init__(self, width: float = 1.0, regressed: bool = False) -> None:
         super().__init__(width, regressed)
         self.to_conv3 = self.layers(3, [(5, 128)] * 3, pools=2)
@@ -66,10 +69,13 @@ class SpatialNet(_PaperNetwork):
         self.conv8 = self.head(256)
 
     def forward(self, crops: Tensor) -> Output:
+        """Predict the heat-maps."""
         return self.decode(self.conv8(self.to_conv7(self.to_conv3(_centred(crops)))))
 
 
 class SpatialFusion(SpatialNet):
+    """SpatialNet, then five layers that fuse its early and late features."""
+
     def __init__(self, width: float = 1.0, regressed: bool = False) -> None:
         super().__init__(width, regressed)
         joined = self.channels(128) + self.channels(256)
@@ -77,6 +83,7 @@ class SpatialFusion(SpatialNet):
         self.fusion.append(self.head(256))
 
     def forward(self, crops: Tensor) -> Output:
+        """Predict the heat-maps of both stages."""
         conv3 = self.to_conv3(_centred(crops))
         conv7 = self.to_conv7(conv3)
         return self.decode(self.conv8(conv7), self.fusion(torch.cat([conv3, conv7], dim=1)))
@@ -100,5 +107,6 @@ class CoordinateNet(_PaperNetwork):
         )
 
     def forward(self, crops: Tensor) -> Output:
+        """Predict the points as offsets from an average face."""
         offsets = self.dense(self.features(_centred(crops))).float()
         return Output(_AVERAGE_FACE.to(offsets.device) + offsets.view(-1, COUNT, 2))

@@ -20,6 +20,7 @@ _STRIDES = (2, 2, 2, 1, 2)
 
 
 def conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
+    """Make a convolution without bias that keeps the size, apart from its stride."""
     return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
 
 
@@ -80,6 +81,7 @@ class Trunk(nn.Module):
             self.blocks.append(stage)
 
     def forward(self, x: Tensor) -> list[Tensor]:
+        """Return the features at the four strides."""
         x = functional.hardswish(self.bn1(self.conv_stem(x)))
         features = []
         for stage in self.blocks:

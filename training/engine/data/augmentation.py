@@ -11,14 +11,14 @@ Rng = np.random.Generator
 
 
 def jittered(frame: CropBox, rng: Rng, rough: float) -> CropBox:
-    """At 0.45 about as exact as YuNet or a second pass; at 1 as rough as a poor box."""
+    """Move a box at random: at 0.45 about as much as YuNet errs, at 1 as a poor detector does."""
     dx, dy = rng.normal(0, 0.06 * rough, 2) * frame.side
     side = frame.side * np.exp(rng.normal(0, 0.14 * rough))
     return CropBox(frame.x + dx, frame.y + dy, side, frame.angle + rng.normal(0, 0.28 * rough))
 
 
 def as_in_the_paper(frame: CropBox, rng: Rng) -> CropBox:
-    """A random 248 of 256 pixels, turned by up to 40 degrees."""
+    """Take a random 248 of 256 pixels, turned by up to 40 degrees."""
     dx, dy = rng.uniform(-4, 4, 2) / 256 * frame.side
     angle = frame.angle + np.radians(rng.uniform(-40, 40))
     return CropBox(frame.x + dx, frame.y + dy, frame.side * 248 / 256, angle)
@@ -48,7 +48,7 @@ def reshaped(
 
 
 def relit(pixels: Array, rng: Rng) -> Array:
-    """Another exposure, white balance and direction of light."""
+    """Change the exposure, the white balance and the direction of the light."""
     levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.25))
     gain = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.06, 3))
     table = (255 * (levels * gain + rng.normal(0, 0.04))).clip(0, 255).astype(np.uint8)
@@ -61,7 +61,7 @@ def relit(pixels: Array, rng: Rng) -> Array:
 
 
 def degraded(pixels: Array, rng: Rng) -> Array:
-    """A worse camera: grey, far away, noisy or compressed."""
+    """Imitate a worse camera: grey, far away, noisy or compressed."""
     size = len(pixels)
     if rng.random() < 0.2:
         pixels = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)

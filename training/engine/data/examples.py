@@ -40,6 +40,8 @@ _WORN = (
 
 
 class Example(NamedTuple):
+    """One crop with its labels."""
+
     crop: Tensor  # (size, size, 3) uint8
     points: Tensor  # (14 + 68, 2) fractions of the crop, NaN where unknown
     hidden: Tensor  # (14,) bool
@@ -56,6 +58,7 @@ class Patch:
 
     @classmethod
     def of(cls, sample: Sample, size: int) -> "Patch":
+        """Cut out a sample's surroundings, large enough for crops of this size."""
         frame = CropBox.around(sample.points)
         side = max(256, round(size * _MARGIN))
         matrix = CropBox(frame.x, frame.y, frame.side * _MARGIN, frame.angle).matrix(side)
@@ -71,7 +74,7 @@ class Patch:
 
 
 def darkness(pixels: Array, points: Array) -> float:
-    """The light at the brighter eye over that on the nose.
+    """Measure the light at the brighter eye against that on the nose.
 
     iBUG's files do not say what is hidden. Were their real sunglasses taught as visible, a network
     would learn to flag only drawn ones.
@@ -82,6 +85,7 @@ def darkness(pixels: Array, points: Array) -> float:
 
 
 def patches(samples: Sequence[Sample], size: int) -> list[Patch]:
+    """Decode every sample's patch. A photo that cannot be read is an error."""
     made = []
     for sample, patch in parallel.each(lambda sample: Patch.of(sample, size), samples):
         if isinstance(patch, ImageError):
@@ -121,7 +125,7 @@ def _order(seed: int, epoch: int, count: int) -> Array:
 
 
 class Stream(Dataset[Example]):
-    """Example n of a run depends on the seed and n alone, so a resumed run sees the same ones."""
+    """The endless examples of a run. Each depends on the seed and its number alone."""
 
     def __init__(self, patches: list[Patch], recipe: Recipe, size: int) -> None:
         self.patches, self.recipe, self.size = patches, recipe, size
@@ -162,7 +166,7 @@ class Stream(Dataset[Example]):
 
 
 def for_validation(patches: Iterable[Patch], size: int, disguised: bool) -> list[Example]:
-    """Each face as it is and, if the recipe draws disguises, once more in a fixed one."""
+    """Take each face as it is and, if `disguised`, once more in a fixed disguise."""
     examples = []
     for number, patch in enumerate(patches):
         matrix = CropBox.around(patch.points[:COUNT]).matrix(size)

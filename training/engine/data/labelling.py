@@ -13,7 +13,7 @@ from training.engine.data.samples import Sample
 
 
 def label(pipeline: Pipeline, portrait: Portrait) -> Sample | None:
-    """The main face, model-labelled."""
+    """Label a photo's main face with the model's own points."""
     faces = pipeline.faces(portrait.read())
     if not faces:
         return None
@@ -22,6 +22,7 @@ def label(pipeline: Pipeline, portrait: Portrait) -> Sample | None:
 
 
 def label_all(pipeline: Pipeline, portraits: Iterable[Portrait]) -> Iterator[Sample]:
+    """Label every photo that shows a face."""
     for _, sample in parallel.each(lambda portrait: label(pipeline, portrait), portraits):
         if sample and not isinstance(sample, ImageError):
             yield sample

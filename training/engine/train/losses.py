@@ -13,7 +13,7 @@ _FACELESS_SPREAD = 0.08  # about twice that of a heavily disguised face
 
 
 def loss(output: Output, points: Tensor, hidden: Tensor) -> Tensor:
-    """`points` is (N, 14 + 68, 2) with NaN for unknown ones; `hidden` is (N, 14)."""
+    """Compute a batch's loss. `points` is (N, 14 + 68, 2) with NaN for unknown ones."""
     known = ((points > 0) & (points < 1)).all(dim=-1).float()
     points = points.nan_to_num(0.5).clamp(0, 1)
     target, weight = points[:, :COUNT], known[:, :COUNT]

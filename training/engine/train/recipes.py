@@ -28,6 +28,8 @@ class TrainingError(InputError):
 
 @dataclass(frozen=True)
 class Recipe:
+    """A network with the schedule and the examples that it is trained on."""
+
     name: str
     summary: str
     architecture: str = "compact"
@@ -49,7 +51,7 @@ class Recipe:
     seed: int = 0
 
     def changed(self, **settings: Any) -> "Recipe":
-        """A copy with those settings that are given."""
+        """Return a copy with those settings that are given."""
         given = {name: settings[name] for name in SETTINGS if settings.get(name) not in {None, ""}}
         for name, (low, high) in _LIMITS.items():
             if not low <= given.get(name, low) <= high:
