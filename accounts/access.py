@@ -6,6 +6,8 @@ from typing import Any, cast
 
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.deprecation import MiddlewareMixin
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 
 from accounts.models import Role, User
@@ -18,8 +20,8 @@ def actor(request: Any) -> User:
     return cast(User, request.user)
 
 
-def requires(role: Role) -> Callable[[View], View]:
-    """Refuse a page to users below this role."""
+def requires(role: str) -> Callable[[View], View]:
+    """Refuse a page to users who lack this role."""
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -27,9 +29,25 @@ def requires(role: Role) -> Callable[[View], View]:
             actor(request).require(role)
             return view(request, **kwargs)
 
+        guarded.names_its_role = True  # type: ignore[attr-defined]
         return guarded
 
     return decorate
+
+
+class ViewerByDefaultMiddleware(MiddlewareMixin):
+    """Keeps a page that names no role for viewers, so that a new one is closed to auditors."""
+
+    def process_view(self, request: Any, view: View, *_: Any) -> HttpResponseBase | None:
+        """Refuse the page, or send an auditor from the start page to the audit trail."""
+        # Open pages and the API's views, which `HasRole` guards, do not ask for a login.
+        if not getattr(view, "login_required", True) or hasattr(view, "names_its_role"):
+            return None
+        opens_home = request.method == "GET" and request.resolver_match.view_name == "home"
+        if opens_home and actor(request).role == Role.AUDITOR:
+            return redirect("audit")
+        actor(request).require(Role.VIEWER)
+        return None
 
 
 class HasRole(BasePermission):

@@ -1,22 +1,30 @@
-"""Users, passwords, tokens and the audit trail in the API."""
+"""Users, passwords and tokens in the API."""
 
 from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.fields import empty
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts import services
 from accounts.access import actor
-from accounts.filters import EventFilter
-from accounts.models import Event, Role, Token, User
+from accounts.models import ANY_ROLE, Role, Token, User
 from dfi_web.common.api import valid
 
 
+class _OptionalBoolean(serializers.BooleanField):
+    """Stays unset when a form leaves it out, where the usual field sees an unticked box."""
+
+    default_empty_html = empty
+
+
 class UserSerializer(serializers.ModelSerializer):
+    is_active = _OptionalBoolean(required=False)
+
     class Meta:
         model = User
         fields = ["id", "username", "role", "is_active", "password", "last_login"]
@@ -39,6 +47,7 @@ class UserViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, viewsets.Rea
             given["username"],
             given.get("role", Role.VIEWER),
             given["password"],
+            given.get("is_active", True),
         )
 
     def perform_update(self, serializer: Any) -> None:
@@ -56,7 +65,7 @@ class PasswordSerializer(serializers.Serializer):
 class Password(APIView):
     """Change your own password."""
 
-    write_role = Role.VIEWER
+    read_role = write_role = ANY_ROLE
 
     @extend_schema(request=PasswordSerializer, responses={204: None})
     def post(self, request: Request) -> Response:
@@ -69,7 +78,7 @@ class TokenSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Token
-        fields = ["id", "name", "created", "token"]
+        fields = ["id", "name", "scope", "expires", "created", "token"]
 
 
 class TokenViewSet(
@@ -82,7 +91,7 @@ class TokenViewSet(
 
     queryset = Token.objects.all()
     serializer_class = TokenSerializer
-    write_role = Role.VIEWER
+    read_role = write_role = ANY_ROLE
 
     def get_queryset(self) -> QuerySet[Token]:
         return actor(self.request).tokens.all()
@@ -92,24 +101,11 @@ class TokenViewSet(
         serializer.instance = {
             "id": token.pk,
             "name": token.name,
+            "scope": token.scope,
+            "expires": token.expires,
             "created": token.created,
             "token": secret,
         }
 
     def perform_destroy(self, instance: Token) -> None:
         services.revoke_token(actor(self.request), instance)
-
-
-class EventSerializer(serializers.ModelSerializer):
-    class Meta:
-        model = Event
-        fields = ["id", "time", "username", "action", "detail"]
-
-
-class EventViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
-    """The audit trail, newest first."""
-
-    queryset = Event.objects.all()
-    serializer_class = EventSerializer
-    filterset_class = EventFilter
-    read_role = Role.ADMINISTRATOR

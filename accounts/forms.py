@@ -1,14 +1,18 @@
 """Forms for users, passwords and tokens."""
 
+from datetime import datetime, time
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 
-from accounts.models import Role
+from accounts.models import Role, Scope
+from dfi_web.common.forms import date_field
 
 _ROLES = (
     "Viewers read subjects and results. Operators also enrol, search and erase. "
-    "Trainers also train and activate models. Administrators also manage users."
+    "Trainers also train and activate models. Administrators also manage users. "
+    "Auditors read only the audit trail and the consent register."
 )
 
 
@@ -52,3 +56,14 @@ class UserForm(forms.Form):
 
 class TokenForm(forms.Form):
     name = forms.CharField(label="Token name", max_length=100, help_text="What will use it.")
+    scope = forms.ChoiceField(label="May be used for", choices=Scope, required=False)
+    expires = date_field(label="Last day", required=False, help_text="Leave empty for no end.")
+
+    def clean_scope(self) -> str:
+        return str(self.cleaned_data["scope"] or Scope.ALL)
+
+    def clean_expires(self) -> datetime | None:
+        day = self.cleaned_data["expires"]
+        if day and day.year >= 9999:  # its end may lie beyond the last time that can be stored
+            raise forms.ValidationError("This is too far ahead. Leave it empty for no end.")
+        return day and timezone.make_aware(datetime.combine(day, time.max))

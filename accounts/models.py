@@ -4,15 +4,27 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.exceptions import PermissionDenied
 from django.db import models
+from django.utils import timezone
 
 
 class Role(models.TextChoices):
-    """The roles, lowest first. Each may do all that the lower ones may."""
+    """The roles that a user can be given."""
 
     VIEWER = "viewer"
     OPERATOR = "operator"
     TRAINER = "trainer"
     ADMINISTRATOR = "administrator"
+    AUDITOR = "auditor"
+
+
+ANY_ROLE = "any"  # what a page asks for if it is open to every user, such as their own account
+_INCLUDED: dict[str, set[str]] = {
+    Role.VIEWER: set(),
+    Role.OPERATOR: {Role.VIEWER},
+    Role.TRAINER: {Role.VIEWER, Role.OPERATOR},
+    Role.ADMINISTRATOR: {Role.VIEWER, Role.OPERATOR, Role.TRAINER, Role.AUDITOR},
+    Role.AUDITOR: set(),
+}
 
 
 class User(AbstractBaseUser):
@@ -30,8 +42,8 @@ class User(AbstractBaseUser):
         ordering = ["username"]
 
     def has_role(self, role: str) -> bool:
-        """Say whether this user is active and has this role or a higher one."""
-        return self.is_active and Role.values.index(self.role) >= Role.values.index(role)
+        """Say whether this user is active and has this role, or one that includes it."""
+        return self.is_active and role in {ANY_ROLE, self.role, *_INCLUDED[self.role]}
 
     def require(self, role: str) -> None:
         """Raise `PermissionDenied` unless this user has the role."""
@@ -53,12 +65,22 @@ class User(AbstractBaseUser):
         return self.has_role(Role.ADMINISTRATOR)
 
 
+class Scope(models.TextChoices):
+    """What a token may be used for."""
+
+    ALL = "all", "All that I may do"
+    VERIFY = "verify", "Only verifying"
+    IDENTIFY = "identify", "Only identifying"
+
+
 class Token(models.Model):
-    """A name for one of knox's tokens, which are stored hashed."""
+    """The name and limits of one of knox's tokens, which are stored hashed."""
 
     secret = models.OneToOneField("knox.AuthToken", models.CASCADE, related_name="+")
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=100)
+    scope = models.CharField(max_length=20, choices=Scope, default=Scope.ALL)
+    expires = models.DateTimeField(null=True, blank=True)
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -66,6 +88,10 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= timezone.now()
 
 
 class Action(models.TextChoices):

@@ -1,14 +1,18 @@
 """Creating and changing users and tokens."""
 
+from datetime import datetime
+
+from axes.utils import reset as lift_pause
 from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.urls import reverse
+from django.utils import timezone
 from knox.models import AuthToken
 
 from accounts import audit
-from accounts.models import Action, Role, Token, User
+from accounts.models import Action, Role, Scope, Token, User
 
 _SETUP_SALT = "first administrator"
 _SETUP_SECONDS = 24 * 3600
@@ -38,11 +42,13 @@ def create_first_administrator(token: str, username: str, password: str) -> User
 
 
 @transaction.atomic
-def create_user(user: User, username: str, role: str, password: str) -> User:
+def create_user(
+    user: User, username: str, role: str, password: str, is_active: bool = True
+) -> User:
     user.require(Role.ADMINISTRATOR)
     if User.objects.filter(username__iexact=username).exists():
         raise ValidationError({"username": "This name is taken."})
-    return _save(user, User(username=username, role=role), password)
+    return _save(user, User(username=username, role=role, is_active=is_active), password)
 
 
 @transaction.atomic
@@ -64,6 +70,7 @@ def change_user(
     return _save(user, other, password)
 
 
+@transaction.atomic
 def change_password(user: User, old_password: str, password: str) -> User:
     if not user.check_password(old_password):
         raise ValidationError({"old_password": "This is not your password."})
@@ -82,15 +89,29 @@ def _save(by: User | None, user: User, password: str) -> User:
     user.save()
     state = user.role if user.is_active else "disabled"
     audit.record(by or user, Action.ADMINISTERED, f"user {user.username}: {state}")
+    if password:
+        password_was_set(by or user, user)
     return user
 
 
+def password_was_set(by: User | None, user: User) -> None:
+    """Audit a new password, and lift the pause that wrong guesses put on the user's name."""
+    lift_pause(username=user.username)
+    audit.record(by, Action.PASSWORD_SET, f"user {user.username}")
+
+
 @transaction.atomic
-def create_token(user: User, name: str) -> tuple[Token, str]:
+def create_token(
+    user: User, name: str, scope: str = Scope.ALL, expires: datetime | None = None
+) -> tuple[Token, str]:
     """Create a token. Its secret is returned with it, and is not stored."""
+    if scope != Scope.ALL and not user.is_operator:
+        raise ValidationError({"scope": "Verifying and identifying need the operator role."})
+    if expires and expires <= timezone.now():
+        raise ValidationError({"expires": "This is in the past."})
     hashed, secret = AuthToken.objects.create(user)
-    token = Token.objects.create(secret=hashed, user=user, name=name)
-    audit.record(user, Action.ADMINISTERED, f"token {token.pk} created")
+    token = Token.objects.create(secret=hashed, user=user, name=name, scope=scope, expires=expires)
+    audit.record(user, Action.ADMINISTERED, f"token {token.pk} created, with scope {scope}")
     return token, secret
 
 

@@ -1,21 +1,23 @@
-"""Pages for logging in, one's own account, users and the audit trail."""
+"""Pages for logging in, one's own account, and users."""
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from accounts import forms, services
+from accounts import forms, logins, services
 from accounts.access import actor, requires
-from accounts.filters import EventFilter
-from accounts.models import Event, Role, Token, User
+from accounts.models import ANY_ROLE, Role, Token, User
 from dfi_web.common.pages import back, form_page
 from dfi_web.common.paging import page
+
+_NEW_TOKEN_COOKIE = "dfi_new_token"
 
 
 class Login(LoginView):
@@ -26,6 +28,15 @@ class Login(LoginView):
         kwargs["form"].label_suffix = ""
         return super().get_context_data(first_start=not User.objects.exists(), **kwargs)
 
+    def form_valid(self, form: Any) -> HttpResponse:
+        logins.record_login(self.request, form.get_user())
+        return super().form_valid(form)
+
+    def form_invalid(self, form: Any) -> HttpResponse:
+        if {"username", "password"} <= set(form.cleaned_data):
+            logins.record_failure(self.request, form.cleaned_data["username"])
+        return super().form_invalid(form)
+
 
 @login_not_required
 def setup(request: HttpRequest, token: str) -> HttpResponse:
@@ -34,6 +45,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     def create(username: str, password: str, again: None) -> str:
         user = services.create_first_administrator(token, username, password)
         login(request, user, "django.contrib.auth.backends.ModelBackend")
+        logins.record_login(request, user)
         return "home"
 
     lead = "Create the first administrator. This link works once."
@@ -47,19 +59,46 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     )
 
 
+@requires(ANY_ROLE)
 def account(request: HttpRequest) -> HttpResponse:
+    """Show the user's tokens, and create one.
+
+    Its secret crosses the redirect in a cookie: a reload then repeats nothing, and the server
+    has stored nothing.
+    """
     user = actor(request)
-    template = "accounts/account.html"
-    tokens = user.tokens.all()
+    salt = f"token of user {user.pk}"
 
-    def create(name: str) -> HttpResponse:
-        _, secret = services.create_token(user, name)
-        form = forms.TokenForm(label_suffix="")
-        return render(request, template, {"tokens": tokens, "form": form, "secret": secret})
+    def create(**fields: Any) -> HttpResponse:
+        _, secret = services.create_token(user, **fields)
+        response = redirect("account")
+        response.set_signed_cookie(
+            _NEW_TOKEN_COOKIE,
+            secret,
+            salt,
+            max_age=60,
+            path=request.path,
+            secure=settings.SESSION_COOKIE_SECURE,
+            httponly=True,
+            samesite="Strict",
+        )
+        return response
 
-    return form_page(request, forms.TokenForm, create, template=template, tokens=tokens)
+    secret = request.get_signed_cookie(_NEW_TOKEN_COOKIE, "", salt, max_age=60)
+    response = form_page(
+        request,
+        forms.TokenForm,
+        create,
+        template="accounts/account.html",
+        tokens=user.tokens.all(),
+        secret=secret,
+    )
+    if secret and request.method == "GET":
+        response.delete_cookie(_NEW_TOKEN_COOKIE, request.path)
+    return response
 
 
+@requires(ANY_ROLE)
 def password(request: HttpRequest) -> HttpResponse:
     def change(old_password: str, password: str, again: None) -> str:
         user = services.change_password(actor(request), old_password, password)
@@ -72,6 +111,7 @@ def password(request: HttpRequest) -> HttpResponse:
     )
 
 
+@requires(ANY_ROLE)
 @require_POST
 def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
     services.revoke_token(actor(request), get_object_or_404(Token, pk=pk))
@@ -110,12 +150,4 @@ def edit_user(request: HttpRequest, pk: int) -> HttpResponse:
         title=other.username,
         button="Save",
         tokens=other.tokens.all(),
-    )
-
-
-@requires(Role.ADMINISTRATOR)
-def audit_trail(request: HttpRequest) -> HttpResponse:
-    events = EventFilter(request.GET, Event.objects.all())
-    return render(
-        request, "accounts/audit.html", {"filter": events, "page": page(request, events.qs)}
     )

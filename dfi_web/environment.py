@@ -3,6 +3,7 @@
 import os
 import re
 from importlib.util import find_spec
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
@@ -20,6 +21,14 @@ def path(name: str) -> Path | None:
     """Read a variable as an absolute path."""
     value = os.environ.get(name)
     return Path(value).expanduser().resolve() if value else None
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    """Read a variable as addresses or networks, with commas between them."""
+    try:
+        return [ip_network(one) for one in os.environ.get(name, "").replace(",", " ").split()]
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} must be like 127.0.0.1,10.0.0.0/8.") from None
 
 
 def require_cluster_extra(module: str, setting: str) -> None:

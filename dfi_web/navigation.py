@@ -32,7 +32,8 @@ SECTIONS = (
     Section("History", "searches", Role.VIEWER, ("searches", "candidates")),
     Section("Subjects", "subjects", Role.VIEWER, ("subjects", "galleries", "photos")),
     Section("Training", "datasets", Role.TRAINER, ("training",)),
-    Section("Admin", "users", Role.ADMINISTRATOR, ("users", "audit", "workers")),
+    Section("Audit", "audit", Role.AUDITOR, ("audit",)),
+    Section("Admin", "users", Role.ADMINISTRATOR, ("users", "workers")),
 )
 
 

@@ -29,6 +29,7 @@ PROBE_DAYS = int(
 PUBLIC_URL = environment.text(
     "DFI_URL", pattern=r"https?://[^/\s]+/?", expected="like https://dfi.example.org"
 ).rstrip("/")
+TRUSTED_PROXIES = environment.networks("DFI_TRUSTED_PROXIES")
 MAX_REQUEST_BYTES = 4 * 2**30
 REQUESTS_A_MINUTE = environment.text(
     "DFI_REQUESTS_A_MINUTE", "6000", pattern=r"[1-9]\d{0,5}", expected="a whole number"
@@ -75,9 +76,10 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "accounts.access.ViewerByDefaultMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",  # after those two, since it reads the body
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "dfi_web.common.middleware.PageMiddleware",
@@ -185,6 +187,8 @@ AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "accounts.logins.client_address"
+AXES_USERNAME_CALLABLE = "accounts.logins.throttled_name"
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -200,7 +204,7 @@ KNOX_TOKEN_MODEL = "knox.AuthToken"
 REST_KNOX = {"TOKEN_TTL": None, "AUTH_HEADER_PREFIX": "Bearer"}
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "knox.auth.TokenAuthentication",
+        "accounts.tokens.TokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["accounts.access.HasRole"],

@@ -5,6 +5,13 @@ from typing import Any
 from drf_spectacular.openapi import AutoSchema
 from rest_framework import serializers
 
+_IDEMPOTENCY_KEY = {
+    "in": "header",
+    "name": "Idempotency-Key",
+    "schema": {"type": "string", "maxLength": 255},
+    "description": "A call that repeats a key within a day starts no work a second time.",
+}
+
 
 class ErrorDetail(serializers.Serializer):
     code = serializers.CharField()
@@ -21,7 +28,7 @@ class Error(serializers.Serializer):
 
 
 class Schema(AutoSchema):
-    """Adds the error shape to every operation."""
+    """Adds the error shape to every operation, and `Idempotency-Key` to every POST."""
 
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         operation = super().get_operation(*args, **kwargs)
@@ -30,4 +37,6 @@ class Schema(AutoSchema):
                 "application/json": {"schema": self.resolve_serializer(Error, "response").ref}
             }
             operation["responses"]["4XX"] = {"description": "Refused", "content": content}
+            if self.method == "POST":
+                operation.setdefault("parameters", []).append(_IDEMPOTENCY_KEY)
         return operation

@@ -38,6 +38,7 @@ class Job(models.Model):
     queue = models.CharField(max_length=10, choices=Queue)
     arguments = models.JSONField(default=dict)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    token_id = models.BigIntegerField(null=True)  # of the API token that started it
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
     progress = models.FloatField(default=0)
     message = models.CharField(max_length=200, blank=True)
@@ -83,6 +84,20 @@ class Attachment(models.Model):
 
     def __str__(self) -> str:
         return f"Upload {self.pk}"
+
+
+class IdempotencyKey(models.Model):
+    """A call that must not be done twice. It holds digests and ids, and so nobody's name."""
+
+    digest = models.CharField(max_length=64, primary_key=True)  # of the caller and their key
+    fingerprint = models.CharField(max_length=64)  # of the address and the body
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    status = models.PositiveSmallIntegerField(null=True)  # of the answer, once there is one
+    answer = models.JSONField(null=True)  # see `answers.describe`
+    created = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):

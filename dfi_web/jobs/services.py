@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -13,6 +15,8 @@ from django.utils import timezone
 from dfi_web.jobs.models import OPEN, Attachment, Job, Queue, State
 
 MAX_QUEUED = 2000
+# What the API call under way does with each job that it starts, in that job's transaction.
+on_start: ContextVar[Callable[[Job], None] | None] = ContextVar("on_start", default=None)
 logger = logging.getLogger(__name__)
 
 
@@ -26,6 +30,8 @@ def start(user: Any, task: str, queue: Queue, *, dispatch: bool = True, **argume
     job = Job.objects.create(
         user=user, task=task, queue=queue, arguments=arguments, sent=timezone.now()
     )
+    if note := on_start.get():
+        note(job)
     if dispatch:
         transaction.on_commit(lambda: send(job))
     return job

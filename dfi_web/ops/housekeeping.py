@@ -15,7 +15,7 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from dfi_web.common import datadir, storage
-from dfi_web.jobs import broker, recovery
+from dfi_web.jobs import broker, idempotency, recovery
 from dfi_web.jobs.models import PeriodicTask
 from identification import serving
 from identification.services import erasure
@@ -89,6 +89,7 @@ _ON_ONE_MACHINE = {
     "re-index": Routine(3, serving.keep_current),
     "expiry": Routine(600, erasure.expire),
     "orphans": Routine(3600, delete_orphans),
+    "idempotency keys": Routine(600, idempotency.forget_old_keys),
     "sessions": Routine(3600, partial(call_command, "clearsessions")),
 }
 

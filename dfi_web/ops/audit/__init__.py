@@ -1,0 +1,1 @@
+"""What an auditor reads: the audit trail and the consent register. Neither shows a face."""
