@@ -38,7 +38,7 @@ RULES = {
         api:run-* api:evaluation-* api:study-(?!threshold)* api:modelversion-*""",
     ("trainer", "administrator"): "api:study-threshold",
     ("administrator", "administrator"): """users user user-new audit threshold workers
-        api:user-* api:event-* api:workers""",
+        api:user-* api:event-* api:workers api:consent-* audit-csv consents consents-csv""",
 }
 
 
@@ -72,7 +72,7 @@ def address(name, entry, pk):
 
 
 def test_every_role_and_every_route_has_one_rule():
-    assert set(ADMITTED) == set(Role.values)
+    assert {*ADMITTED, "auditor"} == set(Role.values)  # whose table is in test_limited_access.py
     assert {name: rules_of(name) for name, _ in routes() if len(rules_of(name)) != 1} == {}
 
 
@@ -135,7 +135,7 @@ def menu(client, path):
         ("operator", "/", "Identify* History Subjects"),
         ("operator", "/galleries/", "Identify History Subjects*"),
         ("trainer", "/training/runs/", "Identify History Subjects Training*"),
-        ("administrator", "/audit/", "Identify History Subjects Training Admin*"),
+        ("administrator", "/audit/", "Identify History Subjects Training Audit* Admin"),
         ("viewer", "/nowhere/", "History Subjects"),
     ],
 )
