@@ -261,6 +261,6 @@ LOGGING = {
         "dfi_web": {"level": "WARNING"},  # in workers too, where Celery raises the root's level
         "django": {"handlers": [], "level": "ERROR"},
         "celery.worker.consumer": {"level": "ERROR"},
-        "waitress.queue": {"level": "ERROR"},
+        "uvicorn.error": {"level": "ERROR"},  # it warns of each request that is not HTTP
     },
 }

@@ -2,10 +2,9 @@
 
 import os
 
-from django.core.wsgi import get_wsgi_application
-
 from dfi_web.common import datadir
+from dfi_web.common.handler import Handler
 
 datadir.prepare()
 os.environ["DJANGO_SETTINGS_MODULE"] = "dfi_web.settings"
-application = get_wsgi_application()
+application = Handler()

@@ -4,6 +4,7 @@ import errno
 import sys
 from typing import Any
 
+from django.conf import settings
 from django.core import exceptions as django
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -13,7 +14,7 @@ from rest_framework.fields import get_error_detail
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 
 def _body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, Any]:
@@ -89,13 +90,27 @@ def too_many(request: HttpRequest) -> HttpResponse:
     return _respond(request, 429, "throttled", "Too many requests", "Wait a minute, then go on.")
 
 
+def too_large(request: HttpRequest) -> HttpResponse:
+    message = f"A request may hold up to {settings.MAX_REQUEST_BYTES // 2**30} GB."
+    return _respond(request, 413, "too_large", "Too large", message)
+
+
+def timed_out(request: HttpRequest) -> HttpResponse:
+    message = "The upload stopped part of the way, so nothing was stored."
+    return _respond(request, 408, "timed_out", "Timed out", message)
+
+
+def disk_full(request: HttpRequest) -> HttpResponse:
+    message = "The server's disk is full, so nothing was stored."
+    return _respond(request, 507, "disk_full", "No room", message)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
     if isinstance(error, OperationalError | InterfaceError):
         message = "The database cannot be reached or written, so nothing was stored. Try again."
         return _respond(request, 503, "unavailable", "Not available", message)
-    if isinstance(error, OSError) and error.errno in _NO_ROOM:
-        message = "The server's disk is full, so nothing was stored."
-        return _respond(request, 507, "disk_full", "No room", message)
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return disk_full(request)
     message = "Something went wrong on the server. Its log has the cause."
     return _respond(request, 500, "server_error", "Server error", message)

@@ -1,18 +1,18 @@
 """Starting, cancelling and waiting for jobs."""
 
 import logging
-import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.files.base import File
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from dfi_web.jobs.models import OPEN, Attachment, Job, Queue, State
+from dfi_web.jobs.waiting import watcher
 
 MAX_QUEUED = 2000
 # What the API call under way does with each job that it starts, in that job's transaction.
@@ -81,16 +81,11 @@ def cancel(user: Any, job: Job) -> None:
 
 
 def wait(job: Job, seconds: float) -> Job:
-    """Wait until the job has ended or the time is up, and return it refreshed."""
-    started = time.monotonic()
-    # Compiled once: building the query costs ten times what running it does.
-    still_open = Job.objects.filter(pk=job.pk, state__in=OPEN).values("state").query
-    sql, parameters = still_open.sql_with_params()
-    with connection.cursor() as cursor:
-        while (waited := time.monotonic() - started) < seconds:
-            cursor.execute(sql, parameters)
-            if not cursor.fetchall():
-                break
-            time.sleep(min(0.2, 0.002 + waited / 40))
+    """Wait until the job has ended or the time is up, and return it refreshed.
+
+    Meanwhile a request holds no database connection. Call it outside any transaction.
+    """
+    if seconds:
+        watcher.wait(job.pk, seconds)
     job.refresh_from_db()
     return job

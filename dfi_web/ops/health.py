@@ -1,7 +1,11 @@
 """Whether the site lives, whether it can search, and its workers and queues."""
 
+import shutil
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core.files.storage import default_storage
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -18,6 +22,8 @@ from dfi_web.jobs import broker, workers
 from dfi_web.jobs.models import OPEN, Job, Queue, State, Worker
 from identification import serving
 
+_LEAST_FREE_BYTES = 100 * 2**20  # the largest photo
+
 
 def _passes(check: Callable[[], object]) -> bool:
     try:
@@ -30,12 +36,24 @@ def _model_file_exists() -> bool:
     return default_storage.exists(str(serving.current().index.model.file))
 
 
+def _has_room() -> bool:
+    """Check the disks of the data folder and of the files. Only a write shows a quota."""
+    folders = [Path(folder) for folder in (settings.DATA_DIR, settings.MEDIA_ROOT)]
+    for folder in filter(Path.is_dir, folders):
+        if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+            return False
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(b"room")
+    return True
+
+
 def checks() -> dict[str, bool]:
     """Check each thing that a search needs, and return which of them pass."""
     return {
         "database": _passes(serving.current),
         "broker": _passes(broker.check),
         "storage": _passes(_model_file_exists),
+        "disk": _passes(_has_room),
         "search_worker": _passes(Worker.objects.alive().filter(queue=Queue.SEARCH).exists),
     }
 

@@ -237,9 +237,11 @@ def test_the_disk_fills(rig):
     try:
         files = {"photos": photos.upload(photos.astronaut())}
         refused = site.api.post(f"{site.url}/api/v1/identify/", files=files)
+        readiness = requests.get(f"{site.url}/readyz")
         time.sleep(3)
     finally:
         limit(resource.RLIM_INFINITY)
+    assert (readiness.status_code, readiness.json()["disk"]) == (503, False)
     assert "nothing was stored" in refused.json()["error"]["message"]
     ended = site.finished(job)
     assert ended["state"] == "done" or "File too large" in ended["error"]

@@ -1,16 +1,15 @@
-import threading
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
-from django.core.wsgi import get_wsgi_application
-from waitress import create_server
 
 from accounts import services as accounts
+from dfi_web.common import parameters
 from dfi_web.jobs import supervisor
 from dfi_web.jobs.models import Queue
 from dfi_web.ops import housekeeping, startup
+from dfi_web.ops.server.listener import Listener
 
 
 class Command(BaseCommand):
@@ -28,12 +27,16 @@ class Command(BaseCommand):
         server = _listen(host, port)
         startup.prepare()
         stop = supervisor.on_signals()
-        threading.Thread(target=server.run, daemon=True).start()
+        parameters.operations()  # worked out now, and not by each of the first calls
+        server.start()
         local_name = host if host == "127.0.0.1" else "localhost"
-        self._greet(settings.PUBLIC_URL or f"http://{local_name}:{server.effective_port}")
+        self._greet(settings.PUBLIC_URL or f"http://{local_name}:{server.port}")
         housekeeping.start(stop)
         queues = [] if no_workers else Queue.values
-        supervisor.Supervisor(queues).run(stop)
+        try:
+            supervisor.Supervisor(queues).run(stop)
+        finally:
+            server.stop()
 
     def _greet(self, address: str) -> None:
         lines = [
@@ -47,21 +50,10 @@ class Command(BaseCommand):
         self.stdout.flush()
 
 
-def _listen(host: str, port: int) -> Any:
-    # With an https address a proxy ends TLS, and every request is taken to have come through it.
-    scheme = "https" if settings.PUBLIC_URL.startswith("https:") else "http"
+def _listen(host: str, port: int) -> Listener:
     try:
-        return create_server(
-            get_wsgi_application(),
-            host="127.0.0.1" if host == "localhost" else host,
-            port=port,
-            threads=24,
-            url_scheme=scheme,
-            max_request_body_size=settings.MAX_REQUEST_BYTES,
-            asyncore_use_poll=True,
-            ident="DFI",
-        )
-    except (OSError, ValueError) as error:
+        return Listener(host, port)
+    except (OSError, OverflowError) as error:
         raise CommandError(
             f"Cannot listen on {host}:{port} ({error}). Try another --port."
         ) from None
