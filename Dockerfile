@@ -1,9 +1,13 @@
 FROM python:3.11-slim
 
-# PyPI's PyTorch brings CUDA with it. For a smaller image without, pass PyTorch's CPU index.
+# GPU=1 keeps PyTorch's CUDA build, and adds ONNX Runtime's for the recogniser.
+ARG GPU=""
 ARG PIP_EXTRA_INDEX_URL=""
+ENV PIP_NO_CACHE_DIR=1
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[cluster]" \
+RUN cd /source \
+    && if [ -z "$GPU" ]; then sh scripts/install-cpu-torch.sh python; fi \
+    && pip install --constraint constraints.txt ".[cluster${GPU:+,gpu}]" \
     && useradd --create-home dfi \
     && install -d -o dfi -m 700 /data /files
 

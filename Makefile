@@ -36,6 +36,7 @@ format: .venv/installed-dev
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing into .venv. The first time takes a few minutes."
 	$(PYTHON) -m venv .venv
+	nvidia-smi --list-gpus >/dev/null 2>&1 || sh scripts/install-cpu-torch.sh $(BIN)/python
 	$(PIP) --editable .
 	@touch $@
 

@@ -1,14 +1,15 @@
 # docs/deployment.md says how to start this.
 x-dfi: &dfi
-  build: .
-  image: dfi
+  build: .  # with no `image`, each service builds its own tag, so that no two race for one
   restart: unless-stopped
   environment: &settings
     DFI_SECRET_KEY: ${DFI_SECRET_KEY:?Put 50 or more random characters in .env}
-    DFI_DATABASE_URL: postgres://dfi:${POSTGRES_PASSWORD:?Put a password in .env}@database/dfi
+    DFI_DATABASE_URL: postgres://dfi@database/dfi
+    PGPASSWORD: ${POSTGRES_PASSWORD:?Put a password in .env}  # apart, so that any character will do
     DFI_BROKER_URL: redis://broker/0
     DFI_STORAGE: /files
     DFI_URL: ${DFI_URL:-}
+    DFI_TRUSTED_PROXIES: ${DFI_TRUSTED_PROXIES:-}
   volumes:
     - files:/files
     - data:/data
@@ -34,6 +35,9 @@ services:
   gpu-workers:
     <<: *dfi
     profiles: [gpu]
+    build:
+      context: .
+      args: {GPU: "1"}
     command: worker
     shm_size: 2gb  # training batches pass between processes through it
     environment:

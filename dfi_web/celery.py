@@ -1,7 +1,13 @@
 """The Celery application."""
 
+import os
+
 from celery import Celery, signals
 from django.db import close_old_connections
+
+# Celery prefers these to its settings, and they are meant for some other program.
+for _name in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[_name]
 
 app = Celery("dfi")
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -44,6 +44,7 @@ def main() -> None:
 
     from django.core.exceptions import ImproperlyConfigured, ValidationError
     from django.core.management import execute_from_command_line
+    from django.db import OperationalError
 
     from dfi.errors import InputError
 
@@ -55,6 +56,9 @@ def main() -> None:
         execute_from_command_line(["dfi", *arguments])
     except ValidationError as error:
         sys.exit(f"dfi: {' '.join(error.messages)}")
+    except OperationalError as error:
+        setting = "DFI_DATABASE_URL" if os.environ.get("DFI_DATABASE_URL") else "DFI_DATA_DIR"
+        sys.exit(f"dfi: The database of {setting} cannot be used: {error}")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

@@ -5,6 +5,8 @@ import re
 from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -14,6 +16,30 @@ def text(name: str, default: str = "", *, pattern: str, expected: str) -> str:
     value = os.environ.get(name) or default
     if value != default and not re.fullmatch(pattern, value):
         raise ImproperlyConfigured(f"{name} must be {expected}.")
+    return value
+
+
+def url(name: str, *, pattern: str, expected: str) -> str:
+    """Read a server's URL. A `/`, `?` or `#` in its password would silently name another host."""
+    value = text(name, pattern=pattern, expected=expected)
+    try:
+        parts = urlsplit(value)
+        after_host = parts.path + parts.fragment + parts.query.partition("=")[0]
+        is_sound = parts.port != 0 and "@" not in after_host
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        raise ImproperlyConfigured(f"{name} must be {expected}, with its password percent-encoded.")
+    return value
+
+
+def time_zone(name: str) -> str:
+    """Read a variable as the name of a time zone, by default UTC."""
+    value = os.environ.get(name) or "UTC"
+    try:
+        ZoneInfo(value)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ImproperlyConfigured(f"{name} must be a time zone, like Europe/London.") from None
     return value
 
 

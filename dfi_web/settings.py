@@ -1,10 +1,11 @@
 """Every setting. Those that come from the environment are listed in docs/settings.md."""
 
 import re
+import ssl
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import dj_database_url
 from django.conf import global_settings
@@ -109,13 +110,11 @@ FORM_RENDERER = "dfi_web.common.forms.Renderer"
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"  # names stay out of tables
 USE_I18N = False
 LANGUAGE_CODE = "en-gb"
-TIME_ZONE = environment.text(
-    "DFI_TIME_ZONE", "UTC", pattern=r"[\w/+-]+", expected="like Europe/London"
-)
+TIME_ZONE = environment.time_zone("DFI_TIME_ZONE")
 DATE_FORMAT = "j M Y"
 DATETIME_FORMAT = "j M Y, H:i"
 
-_database_url = environment.text(
+_database_url = environment.url(
     "DFI_DATABASE_URL", pattern="postgres(ql)?://.+", expected="a postgres:// URL"
 )
 if _database_url:
@@ -235,12 +234,11 @@ SPECTACULAR_SETTINGS = {
     },
 }
 
-CELERY_BROKER_URL = environment.text(
-    "DFI_BROKER_URL",
-    f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}",
-    pattern="rediss?://.+",
-    expected="a redis:// URL",
-)
+BROKER_FILE = DATA_DIR / "broker.sqlite3"
+_broker_url = environment.url("DFI_BROKER_URL", pattern="rediss?://.+", expected="a redis:// URL")
+CELERY_BROKER_URL = _broker_url or f"sqla+sqlite:///{quote(str(BROKER_FILE))}"
+if CELERY_BROKER_URL.startswith("rediss:"):  # left to itself, kombu checks no certificate
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 if CELERY_BROKER_URL.startswith("redis"):
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 3, "socket_timeout": 10}
 CELERY_DB_REUSE_MAX = 1000
@@ -259,6 +257,7 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "dfi_web": {"level": "WARNING"},  # in workers too, where Celery raises the root's level
+        "dfi": {"level": "WARNING"},
         "django": {"handlers": [], "level": "ERROR"},
         "celery.worker.consumer": {"level": "ERROR"},
         "uvicorn.error": {"level": "ERROR"},  # it warns of each request that is not HTTP

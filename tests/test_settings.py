@@ -33,6 +33,13 @@ def test_a_database_url_gives_every_part_of_the_connection():
     [
         ("DFI_DATABASE_URL", "mysql://dfi:hunter2@database/dfi"),
         ("DFI_DATABASE_URL", "postgres://dfi:hunter2/@database/dfi"),
+        ("DFI_DATABASE_URL", "postgres://dfi:12/hunter2@database/dfi"),
+        ("DFI_DATABASE_URL", "postgres://dfi:/hunter2@database/dfi"),
+        ("DFI_DATABASE_URL", "postgres://dfi:12?hunter2@database/dfi"),
+        ("DFI_BROKER_URL", "redis://:12#hunter2@broker/0"),
+        ("DFI_TIME_ZONE", "Europe/Londn"),
+        ("DFI_TIME_ZONE", "Europe"),
+        ("DFI_TRUSTED_PROXIES", "proxy"),
         ("DFI_SECRET_KEY", "hunter2"),
     ],
 )

@@ -1,7 +1,10 @@
 """Finding a CUDA device, and running a recogniser's graph on it with ONNX Runtime."""
 
 import ctypes
+import gc
+import logging
 import sys
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,26 +15,59 @@ from dfi.runtime import graphs
 
 Provider = tuple[str, dict[str, int]]
 _CUDA = "CUDAExecutionProvider"
+logger = logging.getLogger(__name__)
 
 
 def choose_device(name: str) -> str:
     """Turn `auto` into `cuda` or `cpu`. Asking for CUDA without it is an error, not a slow run."""
     if name == "auto":
-        return "cuda" if _is_available() else "cpu"
-    if name.startswith("cuda") and not _is_available():
-        raise InputError("CUDA was asked for, but PyTorch finds no CUDA device on this machine.")
+        return _best_device()
+    if name.startswith("cuda") and (fault := _fault(name)):
+        raise InputError(f"CUDA was asked for, but {fault}")
     return name
 
 
-def _is_available() -> bool:
-    """Ask PyTorch, which is slow to load, only on a machine that has NVIDIA's driver."""
+@cache
+def _best_device() -> str:
+    fault = _fault("cuda")
+    if fault and _has_driver():
+        logger.warning("Using the CPU, since %s", fault)
+    return "cpu" if fault else "cuda"
+
+
+def _fault(device: str) -> str:
+    """Say why PyTorch cannot compute on a device, or nothing if it can.
+
+    It reports a card as available even if it has no kernels for it, so one is run.
+    """
+    if not _has_driver():  # asked first, since PyTorch is slow to load
+        return "this machine has no NVIDIA driver, and so no CUDA device."
+    import torch
+
+    if not torch.cuda.is_available():
+        return f"PyTorch {torch.__version__} finds no CUDA device on this machine."
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0]
+        return f"PyTorch {torch.__version__} cannot run on this GPU ({reason})."
+    return ""
+
+
+def _has_driver() -> bool:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return False
-    import torch
+    return True
 
-    return torch.cuda.is_available()
+
+def release_memory() -> None:
+    """Hand back the GPU memory that PyTorch keeps for reuse, if this process has used any."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        gc.collect()  # a finished run's tensors may be held in cycles
+        torch.cuda.empty_cache()
 
 
 def has_runtime() -> bool:

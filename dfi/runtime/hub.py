@@ -1,7 +1,9 @@
 """The detector and the recogniser: from a folder if one is named, else from Hugging Face."""
 
+import errno
 import os
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from dfi.errors import ModelError
@@ -33,8 +35,9 @@ SFACE = Published(
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
 )
-_HOW_TO_GET = (
-    "Connect this machine to huggingface.co, or put "
+_CANNOT_WRITE = {errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS}
+_WITHOUT_THE_HUB = (
+    "To do without Hugging Face, put "
     + " and ".join(f"{model.filename} (from {model.repository})" for model in (YUNET, SFACE))
     + " in a folder and name it in DFI_MODEL_DIR."
 )
@@ -63,14 +66,22 @@ def find(folder: Path | None, other: Path | None = None, *, download: bool = Fal
             ),
         )
     except ModelError as error:
-        raise ModelError(f"{error} {_HOW_TO_GET}") from error
+        raise ModelError(f"{error} {_WITHOUT_THE_HUB}") from error
+
+
+def fetch(repository: str, filename: str) -> Path:
+    """Return a file from the hub's cache, and download it if it is not there."""
+    copies = _cached_copies(repository, filename)
+    return copies[0] if copies else _download(repository, filename, again=False)
 
 
 def _find(model: Published, folder: Path | None, download: bool) -> Path:
     path = folder / model.filename if folder else _cached(model)
     if download and not folder and not (path and _intact(path, model)):
-        path = _download(model, again=path is not None)
-    if path is None or not path.is_file():
+        path = _download(model.repository, model.filename, again=path is not None)
+    if path is None:
+        raise ModelError(f"{model.filename} is missing: it has yet to come from huggingface.co.")
+    if not path.is_file():
         raise ModelError(f"{model.filename} is missing.")
     if not _intact(path, model):
         raise ModelError(f"{model.filename} is damaged: its SHA-256 is not the published one.")
@@ -78,23 +89,48 @@ def _find(model: Published, folder: Path | None, download: bool) -> Path:
 
 
 def _cached(model: Published) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
+    """Return an intact copy from the cache, else a damaged one, else None."""
+    copies = _cached_copies(model.repository, model.filename)
+    intact = (copy for copy in copies if _intact(copy, model))
+    return next(intact, copies[0] if copies else None)
 
-    found = try_to_load_from_cache(model.repository, model.filename)
-    return Path(found) if isinstance(found, str) else None
+
+def _cached_copies(repository: str, filename: str) -> list[Path]:
+    """List a file's copies in every cached revision, newest first.
+
+    The client looks in the head alone, which moves whenever any program fetches another file.
+    """
+    from huggingface_hub import constants
+
+    folder = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    copies = [path for path in folder.glob(f"snapshots/*/{filename}") if path.is_file()]
+    return sorted(copies, key=lambda path: path.stat().st_mtime, reverse=True)
 
 
-def _download(model: Published, again: bool) -> Path:
+def _download(repository: str, filename: str, again: bool) -> Path:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    usual_cause = "Connect this machine to huggingface.co."
     try:
         # Asked once first: the download itself retries at length when there is no network.
-        get_hf_file_metadata(hf_hub_url(model.repository, model.filename), timeout=5, token=False)
-        return Path(
-            hf_hub_download(model.repository, model.filename, force_download=again, token=False)
-        )
+        get_hf_file_metadata(hf_hub_url(repository, filename), timeout=5, token=False)
+        usual_cause = "The download broke off. Try again."
+        return Path(hf_hub_download(repository, filename, force_download=again, token=False))
     except Exception as error:  # the client lets its HTTP library's own errors through
-        raise ModelError(f"{model.filename} could not be fetched from Hugging Face.") from error
+        cause = _known_cause(error) or usual_cause
+        raise ModelError(f"{filename} could not be fetched from Hugging Face. {cause}") from error
+
+
+def _known_cause(error: Exception) -> str:
+    """Say what the hub answered or what the disk refused, if the error is either."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
+        return "It has had too many requests from this address. Try again in a few minutes."
+    if status:
+        return f"It answered with status {status}."
+    if isinstance(error, OSError) and error.errno in _CANNOT_WRITE:
+        return f"Its cache cannot be written: {error.strerror}."
+    return ""
 
 
 def _intact(path: Path, model: Published) -> bool:

@@ -1,19 +1,17 @@
 """Working on several photos at once. Decoding and inference both release the interpreter."""
 
 import logging
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from dfi.errors import ImageError, InputError
-from dfi.runtime import memory
+from dfi.runtime import cores, memory
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-THREADS = min(8, _CORES)
+THREADS = min(8, cores.count())
 _WAIT_SECONDS = 0.1
 logger = logging.getLogger(__name__)
 

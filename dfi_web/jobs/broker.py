@@ -22,12 +22,8 @@ _ANY_WAITING = """
 """
 
 
-def _file() -> str:
-    return settings.CELERY_BROKER_URL.removeprefix(_SCHEME)
-
-
 def _execute(statement: str) -> None:
-    with closing(sqlite3.connect(_file(), timeout=30)) as db, db:
+    with closing(sqlite3.connect(settings.BROKER_FILE, timeout=30)) as db, db:
         db.execute(statement)
 
 
@@ -51,7 +47,7 @@ def poll_every(seconds: float) -> None:
     """
     if not is_embedded():
         return
-    database = sqlite3.connect(_file(), timeout=30, check_same_thread=False)
+    database = sqlite3.connect(settings.BROKER_FILE, timeout=30, check_same_thread=False)
 
     class Channel(sqlalchemy.Channel):
         def _get(self, queue: str, timeout: float | None = None) -> Any:

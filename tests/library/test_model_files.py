@@ -58,54 +58,92 @@ def test_a_folder_is_checked_by_hash(tmp_path):
         hub.find(tmp_path)
 
 
-@pytest.fixture
-def stand_in():
-    """A loopback stand-in for the two repositories on Hugging Face."""
-    served = {
-        f"/{model.repository}/resolve/main/{model.filename}": (ZOO / model.filename).read_bytes()
-        for model in (hub.YUNET, hub.SFACE)
-    }
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            body = served.get(self.path, b"")
-            self.send_response(200 if body else 404)
-            for name, value in {
-                "ETag": f'"{len(body)}"',
-                "X-Repo-Commit": "a" * 40,
-                "Content-Length": len(body),
-            }.items():
-                self.send_header(name, str(value))
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(served.get(self.path, b""))
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield f"http://127.0.0.1:{server.server_port}", served
-    server.shutdown()
+FIND = "from dfi.runtime import hub; print(hub.find(None, download=True).recogniser.file)"
+TRUNK = "maker/trunk"
+LOAD_TRUNK = f"from training.engine.train import loop; loop._load_trunk(None, '{TRUNK}')"
 
 
-@pytest.mark.shared
-def test_the_hub_is_checked_by_hash_and_needed_only_once(stand_in, tmp_path):
-    address, served = stand_in
-    script = "from dfi.runtime import hub;print(hub.find(None, download=True).recogniser.file)"
+class StandIn(ThreadingHTTPServer):
+    """A loopback stand-in for Hugging Face, with a cache of its client's."""
 
-    def fetch():
-        environment = {**os.environ, "HF_ENDPOINT": address, "HF_HOME": str(tmp_path)}
+    status = 200
+    cuts_downloads = False
+
+    def __init__(self, cache):
+        super().__init__(("127.0.0.1", 0), StandInHandler)
+        self.cache = cache
+        self.files = {f"/{TRUNK}/resolve/main/model.safetensors": b"not weights"}
+
+    def publish_models(self):
+        for model in (hub.YUNET, hub.SFACE):
+            content = (ZOO / model.filename).read_bytes()
+            self.files[f"/{model.repository}/resolve/main/{model.filename}"] = content
+
+    def run(self, script):
+        address = f"http://127.0.0.1:{self.server_port}"
+        environment = {**os.environ, "HF_ENDPOINT": address}
+        environment |= dict.fromkeys(["HF_HOME", "HF_HUB_CACHE"], str(self.cache))
         return subprocess.run(
             [sys.executable, "-c", script], env=environment, capture_output=True, text=True
         )
 
-    path, genuine = next(iter(served.items()))
-    served[path] = genuine[::-1]
-    assert "SHA-256" in fetch().stderr
-    served[path] = genuine
-    assert fetch().stdout.strip().endswith(hub.SFACE.filename)
-    served.clear()
-    assert fetch().returncode == 0
+
+class StandInHandler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        body = self.server.files.get(self.path, b"")
+        self.send_response(self.server.status if body else 404)
+        self.send_header("ETag", f'"{len(body)}"')
+        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        if not self.server.cuts_downloads:
+            self.wfile.write(self.server.files.get(self.path, b""))
+
+
+@pytest.fixture
+def stand_in(tmp_path):
+    with StandIn(tmp_path) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.shared
+def test_the_hub_is_checked_by_hash_and_needed_only_once(stand_in):
+    stand_in.publish_models()
+    path, genuine = stand_in.files.popitem()
+    stand_in.files[path] = genuine[::-1]
+    assert "SHA-256" in stand_in.run(FIND).stderr
+    stand_in.files[path] = genuine
+    assert stand_in.run(FIND).stdout.strip().endswith(hub.SFACE.filename)
+    stand_in.files.clear()
+    heads = list(stand_in.cache.glob("*/refs/main"))
+    assert len(heads) == 2
+    for head in heads:  # as when another program fetches a later revision's README
+        head.write_text("b" * 40)
+    assert stand_in.run(FIND).returncode == 0
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(("status", "cause"), [(429, "too many requests"), (503, "status 503")])
+def test_the_hubs_refusal_is_not_blamed_on_the_network(stand_in, status, cause):
+    stand_in.publish_models()
+    stand_in.status = status
+    error = stand_in.run(FIND).stderr.splitlines()[-1]
+    assert cause in error
+    assert "Connect this machine" not in error
+
+
+@pytest.mark.server
+@pytest.mark.parametrize(("is_cut", "cause"), [(True, "broke off"), (False, "header")])
+def test_a_cut_or_damaged_trunk_is_a_training_error(stand_in, is_cut, cause):
+    stand_in.cuts_downloads = is_cut
+    error = stand_in.run(LOAD_TRUNK).stderr.splitlines()[-1]
+    assert f"TrainingError: The trunk {TRUNK} could not be loaded" in error
+    assert cause in error
 
 
 @pytest.mark.parametrize(("kernel", "stride", "side"), [(3, 2, 8), (5, 1, 7), (5, 2, 9), (5, 2, 8)])

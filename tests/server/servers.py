@@ -1,4 +1,4 @@
-"""Redis, PostgreSQL and an S3 server, each on a free loopback port."""
+"""Redis, PostgreSQL, PgBouncer and an S3 server, each on a free loopback port."""
 
 import os
 import shutil
@@ -72,6 +72,21 @@ class Redis(Server):
         return {"DFI_BROKER_URL": f"redis://127.0.0.1:{self.port}/0"}
 
 
+class TlsRedis(Server):
+    """Redis with a certificate for `localhost` that it has signed itself."""
+
+    def create(self):
+        self.certificate = self.folder / "certificate.pem"
+        request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem"
+        names = "-subj /CN=localhost -addext subjectAltName=DNS:localhost"
+        assert self.launch("openssl", *request.split(), *names.split()).wait() == 0
+
+    def command(self):
+        tls = "--tls-cert-file certificate.pem --tls-key-file key.pem --tls-auth-clients no"
+        ports = f"--bind 127.0.0.1 --port 0 --tls-port {self.port}"
+        return "redis-server", *ports.split(), *tls.split(), "--save", ""
+
+
 class Postgres(Server):
     user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
     halt = signal.SIGQUIT  # no checkpoint, so that the next start must recover
@@ -105,6 +120,39 @@ class Postgres(Server):
     def answers(self):
         with suppress(psycopg.OperationalError), psycopg.connect(*self.settings.values()):
             return True
+
+
+class PgBouncer(Server):
+    user = Postgres.user
+
+    def __init__(self, database, **options):
+        self.database, self.options = database, options
+
+    def create(self):
+        options = {
+            "listen_addr": "127.0.0.1",
+            "listen_port": self.port,
+            "unix_socket_dir": "",
+            "auth_type": "any",
+            **self.options,
+        }
+        lines = [
+            "[databases]",
+            f"postgres = host=127.0.0.1 port={self.database.port} user=dfi",
+            "[pgbouncer]",
+            *(f"{name} = {value}" for name, value in options.items()),
+        ]
+        (self.folder / "pgbouncer.ini").write_text("\n".join(lines))
+        if self.user:
+            for path in (self.folder, self.folder / "pgbouncer.ini"):
+                shutil.chown(path, self.user)
+
+    def command(self):
+        return shutil.which("pgbouncer") or "/usr/sbin/pgbouncer", "pgbouncer.ini"
+
+    @property
+    def settings(self):
+        return {"DFI_DATABASE_URL": f"postgres://dfi@127.0.0.1:{self.port}/postgres"}
 
 
 class S3(Server):

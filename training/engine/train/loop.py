@@ -11,16 +11,17 @@ from pathlib import Path
 
 import cv2
 import torch
-from huggingface_hub import hf_hub_download
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from dfi.errors import ModelError
 from dfi.keypoints import cards
 from dfi.keypoints.networks import files
 from dfi.keypoints.networks.base import KeypointNetwork, Output
 from dfi.keypoints.points import COUNT, Array
-from dfi.runtime import devices
+from dfi.runtime import devices, hub
 from training.engine.data import examples
 from training.engine.data.examples import Example
 from training.engine.data.samples import Sample
@@ -297,11 +298,11 @@ def _initial_network(recipe: Recipe, start_from: Path | None, pretrained: bool) 
 
 def _load_trunk(network: KeypointNetwork, repository: str) -> None:
     try:
-        weights = load_file(hf_hub_download(repository, "model.safetensors"))
-    except OSError as error:
+        weights = load_file(hub.fetch(repository, "model.safetensors"))
+    except (ModelError, SafetensorError) as error:
         raise TrainingError(
-            f"The trunk {repository} could not be fetched from Hugging Face. "
-            "Start from an existing model instead."
+            f"The trunk {repository} could not be loaded: {error} "
+            "You can start from an existing model instead."
         ) from error
     trunk = network.get_submodule("trunk")
     trunk.load_state_dict({name: weights[name] for name in trunk.state_dict()})

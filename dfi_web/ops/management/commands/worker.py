@@ -5,6 +5,7 @@ import warnings
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
+from celery import signals
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.core.management.base import BaseCommand
@@ -50,9 +51,15 @@ def _consume(queue: str) -> None:
     if queue != Queue.SEARCH and hasattr(os, "nice"):
         os.nice(10)  # searches come first
 
-    from dfi.runtime import cuda
+    from dfi.runtime import cores, cuda
     from identification.serving.binding import bind_tasks
     from identification.serving.cache import IndexCache
+
+    # PyTorch, which is loaded later, would start a thread for each of the host's cores.
+    if cores.count() < (os.cpu_count() or 1):
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores.count()))
+    if queue != Queue.SEARCH:  # searches reuse what they hold, and cannot spare the time
+        signals.task_postrun.connect(lambda **_: cuda.release_memory(), weak=False)
 
     cache = IndexCache()
     bind_tasks(cache)
