@@ -6,7 +6,7 @@ from typing import Any
 
 from dfi_web.jobs.runner import Claim, task
 from identification import serving
-from identification.services import enrolment, erasure, searches, subjects
+from identification.services import erasure, imports, questions, searches, subjects
 from identification.serving import indexing
 from identification.serving.binding import EXPECTED, task_with_cache
 from identification.serving.cache import IndexCache
@@ -26,13 +26,13 @@ def compare(claim: Claim, cache: IndexCache) -> dict[str, Any]:
     return asdict(comparison)
 
 
-@task_with_cache(enrolment.ENROL)
+@task_with_cache(questions.ENROL)
 def enrol(claim: Claim, cache: IndexCache, main_face: bool = False) -> None:
     """Enrol the job's photos."""
     cache.run(lambda loaded: enrolling.from_attachments(claim, loaded, main_face))
 
 
-@task_with_cache(enrolment.IMPORT)
+@task_with_cache(imports.IMPORT)
 def import_people(
     claim: Claim, cache: IndexCache, folder: str, consent: dict[str, Any], galleries: list[int]
 ) -> None:
@@ -56,5 +56,5 @@ def reindex(claim: Claim) -> None:
 def rewrite_tables(claim: Claim) -> None:
     """Rewrite PostgreSQL's tables, so that erased rows leave the disk."""
     for _ in erasure.rewrite_tables():
-        claim.report(0, "Waiting for a table that is in use")
+        claim.report(0, "Waiting for a table, or an older transaction")
         time.sleep(1)

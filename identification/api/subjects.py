@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, viewsets
 from rest_framework.decorators import action
@@ -17,7 +18,7 @@ from dfi_web.common import storage
 from dfi_web.common.api import ReadDeleteViewSet, file_schema, job_schema, valid
 from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
-from dfi_web.jobs.api import JobSerializer, job_response
+from dfi_web.jobs.api import job_response
 from identification import editor
 from identification.api.serializers import subjects as serializers
 from identification.filters.subjects import SubjectFilter
@@ -41,22 +42,6 @@ class Enrol(APIView):
         subject, job = enrolment.enrol(actor(request), consent=consent, **fields)
         job = jobs.wait(job, wait)
         return job_response(request, job, serializers.EnrolledSerializer, subject=subject)
-
-
-class Import(APIView):
-    """Starts imports of people."""
-
-    parser_classes = [MultiPartParser]
-    write_role = Role.OPERATOR
-
-    @job_schema(serializers.ImportSerializer, JobSerializer)
-    def post(self, request: Request) -> Response:
-        """Enrol a zip of people. `/enrolments/?job=` reports on each file."""
-        fields = valid(serializers.ImportSerializer, request)
-        consent = Consent.take(fields)
-        galleries = fields.get("galleries", ())
-        job = enrolment.import_people(actor(request), fields["archive"], consent, galleries)
-        return job_response(request, jobs.wait(job, fields["wait"]))
 
 
 class GalleryViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, ReadDeleteViewSet):
@@ -91,7 +76,7 @@ class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
     write_role = Role.OPERATOR
 
     def _show(self, subject: Subject) -> Response:
-        return Response(self.get_serializer(self.queryset.get(pk=subject.pk)).data)
+        return Response(self.get_serializer(get_object_or_404(self.queryset, pk=subject.pk)).data)
 
     def perform_create(self, serializer: Any) -> None:
         """Create a subject who has no photos yet."""
@@ -101,7 +86,7 @@ class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
 
     @extend_schema(request=serializers.SubjectDetailsSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
-        """Change a subject's name, notes or galleries."""
+        """Change a subject's name, id, notes or galleries."""
         details = serializers.SubjectDetailsSerializer(data=request.data, partial=True)
         details.is_valid(raise_exception=True)
         subject = subjects.change(actor(request), self.get_object(), **details.validated_data)
@@ -120,12 +105,14 @@ class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
         job = jobs.wait(enrolment.add_photos(actor(request), self.get_object(), **fields), wait)
         return job_response(request, job, serializers.EnrolledSerializer, subject=self.get_object())
 
-    @extend_schema(request=serializers.ConsentSerializer)
+    @extend_schema(request=serializers.ConsentChangeSerializer)
     @action(["post"], detail=True)
     def consent(self, request: Request, pk: str) -> Response:
         """Record a new consent in place of the old."""
-        given = Consent(**valid(serializers.ConsentSerializer, request))
-        return self._show(subjects.record_consent(actor(request), self.get_object(), given))
+        fields = valid(serializers.ConsentChangeSerializer, request)
+        given = Consent.take(fields)
+        subject = subjects.record_consent(actor(request), self.get_object(), given, **fields)
+        return self._show(subject)
 
     @extend_schema(responses={204: None})
     @consent.mapping.delete
@@ -186,7 +173,7 @@ class PhotoViewSet(mixins.UpdateModelMixin, ReadDeleteViewSet):
 class EnrolmentViewSet(viewsets.ReadOnlyModelViewSet):
     """What became of each uploaded file."""
 
-    queryset = Enrolment.objects.all()
+    queryset = Enrolment.objects.select_related("subject")
     serializer_class = serializers.EnrolmentSerializer
     filterset_fields = ["job", "subject", "state"]
     read_role = write_role = Role.OPERATOR
@@ -200,7 +187,7 @@ class EnrolmentViewSet(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=serializers.AnswerSerializer)
     @action(["post"], detail=True)
     def answer(self, request: Request, pk: str) -> Response:
-        """Choose a face, accept a photo that looks like another subject, or discard it."""
+        """Choose a face, accept a photo that was held, or discard it."""
         fields = valid(serializers.AnswerSerializer, request)
         if job := enrolment.answer(actor(request), self.get_object(), fields["face"]):
             jobs.wait(job, fields["wait"])

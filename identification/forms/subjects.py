@@ -1,13 +1,18 @@
 """The forms of the subjects' pages."""
 
+from typing import Any
+
 from django import forms
+from django.db.models import Q
 from django.utils import timezone
 
 from dfi_web.common.forms import PhotosField, date_field
+from identification.files import names
+from identification.files.archives import CODE_PAGES
 from identification.forms.galleries import WithGalleries
 from identification.models import NamedGallery, Subject
+from identification.models.imports import LAYOUTS
 from identification.models.subjects import DISGUISES
-from identification.services import subjects
 
 
 def _galleries() -> forms.ModelMultipleChoiceField:
@@ -59,14 +64,31 @@ class PhotosForm(forms.Form):
     disguise = forms.ChoiceField(choices=[("", "Detect it"), *DISGUISES], required=False)
 
 
+class ConsentChangeForm(ConsentForm):
+    """Records a subject's consent anew, unless they have changed since the form was opened."""
+
+    version = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
 class EnrolForm(WithGalleries, ConsentForm):
     """Creates a subject with their consent and their first photos."""
 
     name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
     external_id = _external_id()
+    anew = forms.BooleanField(
+        label="They have agreed anew, or are another person",
+        required=False,
+        widget=forms.HiddenInput,
+    )
     photos = _enrolment_photos()
     galleries = _galleries()
-    field_order = ["name", "external_id", "photos", "galleries"]
+    field_order = ["name", "external_id", "anew", "photos", "galleries"]
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        """Show the question about an erasure once it has been raised."""
+        super().add_error(field, error)
+        if self.has_error("anew"):
+            self.fields["anew"].widget = forms.CheckboxInput()
 
 
 class PeopleImportForm(WithGalleries, ConsentForm):
@@ -75,11 +97,17 @@ class PeopleImportForm(WithGalleries, ConsentForm):
     archive = forms.FileField(
         label="Zip file",
         widget=forms.FileInput({"accept": ".zip"}),
-        help_text="One folder a person. An optional CSV with the columns folder, name and notes "
-        "gives their full names. Importing the same zip again adds nothing twice.",
+        help_text="A folder or a photo for each person, named by their ID or name. A CSV or Excel "
+        "sheet in the zip can give IDs, full names, galleries and consent dates.",
     )
     galleries = _galleries()
-    field_order = ["archive", "galleries"]
+    layout = forms.ChoiceField(label="How the photos are arranged", choices=LAYOUTS, required=False)
+    code_page = forms.ChoiceField(
+        choices=[("", "As the zip states"), *CODE_PAGES.items()],
+        required=False,
+        help_text="Only for an older Windows zip whose names have accents or another script.",
+    )
+    field_order = ["archive", "galleries", *ConsentForm.base_fields]
 
 
 class SubjectForm(WithGalleries):
@@ -89,15 +117,26 @@ class SubjectForm(WithGalleries):
     external_id = _external_id()
     notes = forms.CharField(max_length=5000, required=False, widget=forms.Textarea({"rows": 4}))
     galleries = _galleries()
+    version = forms.CharField(required=False, widget=forms.HiddenInput)
 
 
 class MergeForm(forms.Form):
     """Names the subject that another is merged into."""
 
-    into = forms.CharField(label="Name of the subject to keep", max_length=200)
+    into = forms.CharField(label="Name or ID of the subject to keep", max_length=310)
+
+    def __init__(self, subject: Subject, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._others = Subject.objects.exclude(pk=subject.pk)
 
     def clean_into(self) -> Subject:
-        """Turn the name into its subject."""
-        if subject := subjects.named(self.cleaned_data["into"]):
-            return subject
-        raise forms.ValidationError("No subject has this name.")
+        """Find the one subject whom the text names: by name, by id, or by both as pages do."""
+        key = names.key(self.cleaned_data["into"])
+        name_alone = key.rpartition(" (")[0]
+        alike = self._others.filter(Q(key__in=[key, name_alone]) | Q(external_key=key))
+        found = [one for one in alike if key in {one.key, one.external_key, names.key(str(one))}]
+        if not found:
+            raise forms.ValidationError("No other subject has this name or ID.")
+        if len(found) > 1:
+            raise forms.ValidationError(f"Say which: {' or '.join(map(str, found[:5]))}.")
+        return found[0]

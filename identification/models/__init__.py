@@ -1,6 +1,7 @@
 """The tables of subjects, enrolments, searches and the models in service."""
 
 from identification.models.enrolments import Enrolment, EnrolmentState
+from identification.models.imports import Import, ImportEntry, Standing
 from identification.models.keypoints import WithKeypoints
 from identification.models.searches import ProbeFace, Search, StoredCandidate, Verdict
 from identification.models.serving import (
@@ -11,10 +12,13 @@ from identification.models.serving import (
     SubjectChange,
 )
 from identification.models.subjects import NamedGallery, Photo, Subject
+from identification.models.traces import Trace, TraceKind, TraceSalt
 
 __all__ = [
     "Enrolment",
     "EnrolmentState",
+    "Import",
+    "ImportEntry",
     "Index",
     "ModelVersion",
     "NamedGallery",
@@ -22,10 +26,14 @@ __all__ = [
     "ProbeFace",
     "Search",
     "ServingState",
+    "Standing",
     "StoredCandidate",
     "StoredTemplate",
     "Subject",
     "SubjectChange",
+    "Trace",
+    "TraceKind",
+    "TraceSalt",
     "Verdict",
     "WithKeypoints",
 ]

@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from dfi_web.common.storage import RandomName
+from identification.models.imports import ImportEntry
 from identification.models.subjects import Photo, Subject
 
 
@@ -14,17 +15,24 @@ class EnrolmentState(models.TextChoices):
     ENROLLED = "enrolled", "Enrolled"
     WHICH_FACE = "which_face", "Which face?"
     LOOKS_LIKE_ANOTHER = "looks_like_another", "Looks like another subject"
+    UNLIKE_SUBJECT = "unlike_subject", "Unlike their other photos"
     DUPLICATE = "duplicate", "Already enrolled"
     REFUSED = "refused", "Not enrolled"
 
 
-QUESTIONS = (EnrolmentState.WHICH_FACE, EnrolmentState.LOOKS_LIKE_ANOTHER)
+QUESTIONS = (
+    EnrolmentState.WHICH_FACE,
+    EnrolmentState.LOOKS_LIKE_ANOTHER,
+    EnrolmentState.UNLIKE_SUBJECT,
+)
 
 
 class Enrolment(models.Model):
     """One file on its way to becoming a subject's photo, and the report of how that went."""
 
     job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="enrolments")
+    answer_job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")
+    entry = models.ForeignKey(ImportEntry, models.CASCADE, null=True, related_name="enrolments")
     subject = models.ForeignKey(Subject, models.CASCADE, null=True, related_name="enrolments")
     file = models.CharField(max_length=500)
     sha256 = models.CharField(max_length=64, blank=True)
@@ -39,7 +47,7 @@ class Enrolment(models.Model):
     width = models.PositiveIntegerField(default=0)
     height = models.PositiveIntegerField(default=0)
     faces = models.JSONField(default=list)  # the box, points and hidden flags of each
-    resembles = models.ForeignKey(Subject, models.CASCADE, null=True, related_name="+")
+    resembles = models.ForeignKey(Subject, models.SET_NULL, null=True, related_name="+")
     confirmed = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 

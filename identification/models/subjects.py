@@ -1,5 +1,6 @@
 """The tables of subjects, their photos and their galleries."""
 
+import hashlib
 from datetime import date, timedelta
 from typing import Self
 
@@ -52,6 +53,13 @@ class SubjectQuerySet(models.QuerySet["Subject"]):
         """Keep the subjects whose consent has not ended."""
         return self.exclude(consent_ends__lte=timezone.now())
 
+    def mark_namesakes(self, *keys: str) -> None:
+        """Record whether these names are shared, after someone has taken or left them."""
+        for key in set(keys):
+            sharing = self.filter(key=key)
+            is_shared = sharing.count() > 1
+            sharing.exclude(has_namesake=is_shared).update(has_namesake=is_shared)
+
     def trainable(self) -> Self:
         """Keep the subjects whose photos may train models now."""
         return self.consenting().filter(may_train=True)
@@ -76,7 +84,7 @@ class Subject(Named):
     has_namesake = models.BooleanField(default=False, editable=False)
     notes = models.TextField(blank=True, max_length=5000)
     galleries = models.ManyToManyField(NamedGallery, related_name="subjects", blank=True)
-    consent_purpose = models.CharField(max_length=300)
+    consent_purpose = models.TextField()  # after a merge, both
     consent_given = models.DateField()
     consent_recorded_by = models.CharField(max_length=150)
     consent_ends = models.DateTimeField(null=True, blank=True, db_index=True)
@@ -95,6 +103,15 @@ class Subject(Named):
     def distinction(self) -> str:
         """What tells this subject from others of their name: their id, or else their number."""
         return self.external_id or (f"subject {self.pk}" if self.has_namesake else "")
+
+    @property
+    def version(self) -> str:
+        """A digest of their details and consent, by which a form shows what it was opened on."""
+        details = [self.name, self.external_id, self.notes]
+        galleries = sorted(gallery.pk for gallery in self.galleries.all())
+        consent = [self.consent_purpose, self.consent_given, self.may_train, self.consent_ended]
+        ends = self.consent_ends and self.consent_ends.timestamp()
+        return hashlib.sha256(repr([details, galleries, consent, ends]).encode()).hexdigest()[:16]
 
     @property
     def consent_ended(self) -> bool:

@@ -19,6 +19,8 @@ from identification import serving
 from identification.files import names
 from identification.models import (
     Enrolment,
+    EnrolmentState,
+    ImportEntry,
     NamedGallery,
     Photo,
     StoredCandidate,
@@ -27,7 +29,8 @@ from identification.models import (
 )
 from identification.models.keypoints import keypoint_fields
 from identification.models.subjects import Named
-from identification.services import erasure
+from identification.services import locking, questions, traces
+from identification.services.traces import Traces
 
 RETEMPLATE = "identification.retemplate"
 _UNPRINTABLE = re.compile(r"[\0-\x1f\ud800-\udfff]")
@@ -60,11 +63,16 @@ class Consent:
         values = asdict(self)
         return values | {name: values[name].isoformat() for name in _DAYS if values[name]}
 
+    @property
+    def has_run_out(self) -> bool:
+        """Whether its last day has passed."""
+        return self.consent_until is not None and self.consent_until < timezone.localdate()
+
     def check(self) -> None:
         """Refuse a consent that has no purpose, has run out or lies in the future."""
         if not self.consent_purpose.strip():
             raise ValidationError({"consent_purpose": "Say what the person agreed to."})
-        if self.consent_until and not timezone.localdate() <= self.consent_until < date(9000, 1, 1):
+        if self.has_run_out or (self.consent_until and self.consent_until.year >= 9000):
             raise ValidationError({"consent_until": "Give a day that is still to come."})
         if self.consent_given and self.consent_given > timezone.localdate() + timedelta(1):
             raise ValidationError({"consent_given": "This day has not come yet."})
@@ -91,28 +99,41 @@ def _set_name(row: Named, name: str) -> None:
 
 
 def _set_external_id(subject: Subject, external_id: str) -> None:
-    """Tidy and set an id, unless it is unprintable or another subject has it."""
+    """Tidy and set an id, unless it is unprintable."""
     key = names.key(external_id)
-    external_id = names.tidy(external_id) if key else ""
-    if len(external_id) > 100 or len(key) > 300 or _UNPRINTABLE.search(external_id):
-        raise ValidationError({"external_id": "An ID is up to 100 printable characters."})
-    if other := Subject.objects.with_external_id(external_id).exclude(pk=subject.pk).first():
-        raise ValidationError({"external_id": f"{other.name} already has this ID."})
-    subject.external_id = external_id
+    subject.external_id = names.tidy(external_id) if key else ""
     subject.external_key = key or None
+    if len(subject.external_id) > 100 or len(key) > 300 or _UNPRINTABLE.search(key):
+        raise ValidationError({"external_id": "An ID is up to 100 printable characters."})
 
 
-def _refuse_namesake(subject: Subject) -> None:
-    """Refuse a name that is taken, unless an id says that this is another person."""
-    other = Subject.objects.filter(key=subject.key).exclude(pk=subject.pk).first()
-    if other and not subject.external_id:
+def check_identity(name: str, external_id: str) -> None:
+    """Refuse a name or an id that no subject could have."""
+    _set_name(Subject(), name)
+    _set_external_id(Subject(), external_id)
+
+
+def _identify(subject: Subject, name: str, external_id: str, namesake: bool) -> None:
+    """Set a subject's name and id. A taken name needs an id, or the word that it is a namesake."""
+    old_key = subject.key
+    _set_name(subject, name)
+    _set_external_id(subject, external_id)
+    others = Subject.objects.exclude(pk=subject.pk)
+    if holder := others.with_external_id(external_id).first():
+        raise ValidationError({"external_id": f"Subject {holder.pk} already has this ID."})
+    other = others.filter(key=subject.key).first()
+    if other and subject.key != old_key and not (namesake or subject.external_id):
         message = f"{other.name} already exists. If this is another person, give their ID too."
         raise ValidationError({"name": message})
+    subject.has_namesake = other is not None
 
 
-def named(name: str) -> Subject | None:
-    """Find the subject of this name, whatever its case, spacing or Unicode form."""
-    return Subject.objects.filter(key=names.key(name)).first()
+def _refuse_stale(subject: Subject, version: str | None) -> None:
+    if version is not None and version != subject.version:
+        raise ValidationError(
+            "This subject has changed since the form was opened, so nothing was saved. "
+            "Open it again."
+        )
 
 
 @transaction.atomic
@@ -123,17 +144,30 @@ def create(
     notes: str = "",
     galleries: Iterable[NamedGallery] = (),
     external_id: str = "",
+    *,
+    namesake: bool = False,
+    anew: bool = False,
 ) -> Subject:
-    """Create a subject who has no photos yet."""
+    """Create a subject who has no photos yet.
+
+    `namesake` allows a taken name without an id. `anew` allows someone who was erased.
+    """
     user.require(Role.OPERATOR)
     serving.lock()
     subject = Subject(notes=notes)
-    _set_name(subject, name)
-    _set_external_id(subject, external_id)
-    _refuse_namesake(subject)
+    _identify(subject, name, external_id, namesake)
+    known_by = traces.identity("" if subject.external_id else name, external_id)
+    if anew:
+        Traces().lift_erasure(known_by)
+    elif Traces().were_erased(known_by):
+        what = "ID" if subject.external_id else "name"
+        message = f"Someone with this {what} was erased. Confirm that this is a new consent."
+        raise ValidationError({"anew": message})
     consent.record_on(subject, user)
     subject.save()
     subject.galleries.set(galleries)
+    if subject.has_namesake:
+        Subject.objects.mark_namesakes(subject.key)
     return subject
 
 
@@ -145,15 +179,25 @@ def change(
     notes: str | None = None,
     galleries: Iterable[NamedGallery] | None = None,
     external_id: str | None = None,
+    *,
+    namesake: bool = False,
+    version: str | None = None,
 ) -> Subject:
-    """Change a subject's details. Those given as None stay as they are."""
+    """Change a subject's details. Those given as None stay as they are.
+
+    With a `version`, the change is refused if the subject is no longer at it.
+    """
     user.require(Role.OPERATOR)
-    serving.lock()
-    _set_name(subject, subject.name if name is None else name)
-    _set_external_id(subject, subject.external_id if external_id is None else external_id)
-    _refuse_namesake(subject)
+    locking.refresh(subject)
+    _refuse_stale(subject, version)
+    Traces().remember_identity(subject)
+    old_key = subject.key
+    name = subject.name if name is None else name
+    external_id = subject.external_id if external_id is None else external_id
+    _identify(subject, name, external_id, namesake)
     subject.notes = subject.notes if notes is None else notes
-    subject.save(update_fields=["name", "key", "external_id", "external_key", "notes"])
+    subject.save()
+    Subject.objects.mark_namesakes(old_key, subject.key)
     if galleries is not None:
         subject.galleries.set(galleries)
     _record_change(user, subject, "details")
@@ -161,12 +205,15 @@ def change(
 
 
 @transaction.atomic
-def record_consent(user: User, subject: Subject, consent: Consent) -> Subject:
-    """Replace a subject's consent with a new one."""
+def record_consent(
+    user: User, subject: Subject, consent: Consent, version: str | None = None
+) -> Subject:
+    """Replace a subject's consent with a new one, unless they have changed since `version`."""
     user.require(Role.OPERATOR)
-    serving.lock()
+    locking.refresh(subject)
+    _refuse_stale(subject, version)
     consent.record_on(subject, user)
-    subject.save(force_update=True)
+    subject.save()
     _record_change(user, subject, "consent recorded")
     return subject
 
@@ -175,10 +222,11 @@ def record_consent(user: User, subject: Subject, consent: Consent) -> Subject:
 def end_consent(user: User, subject: Subject) -> None:
     """End a subject's consent now, which leaves them out of every search."""
     user.require(Role.OPERATOR)
-    serving.lock()
-    subject.consent_ends = timezone.now()
-    subject.save(update_fields=["consent_ends"])
-    _record_change(user, subject, "consent ended")
+    locking.refresh(subject)
+    if not subject.consent_ended:
+        subject.consent_ends = timezone.now()
+        subject.save(update_fields=["consent_ends"])
+        _record_change(user, subject, "consent ended")
 
 
 def _record_change(user: User, subject: Subject, what: str) -> None:
@@ -188,23 +236,39 @@ def _record_change(user: User, subject: Subject, what: str) -> None:
 
 @transaction.atomic
 def merge(user: User, subject: Subject, into: Subject) -> Subject:
-    """Make two records of one person one. The narrower consent holds."""
+    """Make two records of one person one. Imports find it by the name, id or folder of either."""
     user.require(Role.OPERATOR)
-    serving.lock()
+    locking.refresh(subject, into)
     if subject == into:
         raise ValidationError({"into": "Choose another subject."})
-    Photo.objects.filter(subject=subject).update(subject=into)
-    Enrolment.objects.filter(subject=subject).update(subject=into)
+    for model in (Photo, Enrolment, ImportEntry):
+        model.objects.filter(subject=subject).update(subject=into)
     Enrolment.objects.filter(resembles=subject).update(resembles=into)
     _merge_candidates(subject, into)
+    traces.move(subject, into)
     into.galleries.add(*subject.galleries.all())
     into.notes = "\n".join(filter(None, [into.notes, subject.notes]))
+    _merge_consent(subject, into)
+    _set_external_id(into, into.external_id or subject.external_id)
+    serving.subject_changed(subject.pk)
+    _record_change(user, into, f"merged with subject {subject.pk}")
+    Subject.objects.filter(pk=subject.pk).delete()
+    into.save()
+    Subject.objects.mark_namesakes(subject.key)
+    into.refresh_from_db(fields=["has_namesake"])
+
+    answered = into.enrolments.filter(state=EnrolmentState.LOOKS_LIKE_ANOTHER, resembles=into)
+    if rows := list(answered):
+        questions.examine_again(user, rows)
+    return into
+
+
+def _merge_consent(subject: Subject, into: Subject) -> None:
+    """Keep both purposes, the earlier end, and training only if both allow it."""
+    purposes = f"{into.consent_purpose}; {subject.consent_purpose}".split("; ")
+    into.consent_purpose = "; ".join(dict.fromkeys(purposes))
     into.may_train &= subject.may_train
     into.consent_ends = min(filter(None, [into.consent_ends, subject.consent_ends]), default=None)
-    into.save()
-    _record_change(user, into, f"merged with subject {subject.pk}")
-    erasure.erase_subject(user, subject)
-    return into
 
 
 def _merge_candidates(subject: Subject, into: Subject) -> None:
@@ -217,9 +281,11 @@ def _merge_candidates(subject: Subject, into: Subject) -> None:
     StoredCandidate.objects.filter(subject=subject).update(subject=into)
 
 
+@transaction.atomic
 def tag_photo(user: User, photo: Photo, disguise: str) -> None:
     """Record which disguise a photo shows."""
     user.require(Role.OPERATOR)
+    locking.refresh(photo)
     photo.disguise = disguise
     photo.clean_fields(exclude=["points", "hidden", "faults"])
     photo.save(update_fields=["disguise"])
@@ -229,6 +295,7 @@ def tag_photo(user: User, photo: Photo, disguise: str) -> None:
 def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> None:
     """Store the points that a person placed, and start the job that remakes the template."""
     user.require(Role.OPERATOR)
+    locking.refresh(photo)
     index_in_service = serving.lock().index_id
     corrected = keypoint_fields(completed(points), hidden)
     Photo.objects.filter(pk=photo.pk).update(corrected=True, **corrected)

@@ -3,25 +3,29 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
+from identification.api import imports as imports_api
 from identification.api import subjects as api
-from identification.views import enrolments, galleries, photos, subjects
+from identification.views import enrolments, galleries, imports, photos, subjects
 
 router = SimpleRouter()
 router.register("galleries", api.GalleryViewSet, basename="gallery")
 router.register("subjects", api.SubjectViewSet)
 router.register("photos", api.PhotoViewSet)
 router.register("enrolments", api.EnrolmentViewSet)
+router.register("imports", imports_api.ImportViewSet)
 
 endpoints = [
     path("enrol/", api.Enrol.as_view(), name="enrol"),
-    path("import/", api.Import.as_view(), name="import"),
+    path("import/", imports_api.StartImport.as_view(), name="import"),
 ]
 
 urlpatterns = [
     path("subjects/", subjects.index, name="subjects"),
     path("subjects/new/", subjects.new, name="subject-new"),
-    path("subjects/import/", enrolments.new_import, name="import-new"),
-    path("subjects/import/<uuid:pk>/", enrolments.import_report, name="import"),
+    path("subjects/import/", imports.new, name="import-new"),
+    path("subjects/import/<uuid:pk>/", imports.detail, name="import"),
+    path("subjects/import/<uuid:pk>/confirm/", imports.confirm, name="import-confirm"),
+    path("subjects/import/<uuid:pk>/discard/", imports.discard, name="import-discard"),
     path("subjects/questions/", enrolments.questions, name="questions"),
     path("subjects/<int:pk>/", subjects.detail, name="subject"),
     path("subjects/<int:pk>/edit/", subjects.edit, name="subject-edit"),

@@ -3,22 +3,22 @@
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from accounts.access import actor, requires
 from accounts.models import Role
-from dfi_web.common.pages import back, confirm_page, download, form_page
+from dfi_web.common.pages import back, chosen, confirm_page, download, form_page
 from dfi_web.common.paging import page
 from dfi_web.jobs.models import OPEN, Job
 from identification.filters.subjects import SubjectFilter
 from identification.forms import subjects as forms
-from identification.models import Enrolment, EnrolmentState, Photo, Subject
+from identification.models import Enrolment, EnrolmentState, Import, Photo, Subject
 from identification.models.enrolments import QUESTIONS
 from identification.models.subjects import DISGUISES
-from identification.services import enrolment, erasure, exports, subjects
+from identification.services import enrolment, erasure, exports, imports, subjects
 from identification.services.subjects import Consent
 
 operator = requires(Role.OPERATOR)
@@ -32,7 +32,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "filter": found,
         "page": page(request, found.qs.prefetch_related(photos)),
         "questions": Enrolment.objects.filter(state__in=QUESTIONS).count(),
-        "imports": Job.objects.filter(task=enrolment.IMPORT, state__in=OPEN),
+        "imports": Import.objects.filter(is_preview=False, job__state__in=OPEN),
     }
     return render(request, "identification/subjects.html", context)
 
@@ -60,7 +60,9 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         return subject
 
     # The job is read first: if it ends in between, the page still shows its photos or its bar.
-    job = Job.objects.filter(enrolments__subject=subject, state__in=OPEN).first()
+    waiting = subject.enrolments.filter(state=EnrolmentState.WAITING)
+    its_own = Q(pk__in=waiting.values("job")) | Q(pk__in=waiting.values("answer_job"))
+    job = Job.objects.filter(its_own, state__in=OPEN).first()
     rows = subject.enrolments.select_related("resembles", "job", "subject")
     return form_page(
         request,
@@ -76,9 +78,12 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _not_enrolled(enrolments: QuerySet[Enrolment]) -> list[Enrolment]:
-    """Return the files of the latest upload that were neither enrolled nor asked about."""
+    """Return the files of the latest upload that were neither enrolled nor asked about.
+
+    An import has its own report, and leaves no warning on its subjects' pages.
+    """
     latest = enrolments.last()
-    if latest is None:
+    if latest is None or latest.job.task == imports.IMPORT:
         return []
     of_latest_job = enrolments.filter(job=latest.job)
     return list(of_latest_job.exclude(state__in=[EnrolmentState.ENROLLED, *QUESTIONS]))
@@ -86,7 +91,7 @@ def _not_enrolled(enrolments: QuerySet[Enrolment]) -> list[Enrolment]:
 
 @operator
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
-    """Change a subject's name, notes and galleries."""
+    """Change a subject's name, id, notes and galleries."""
     subject = get_object_or_404(Subject, pk=pk)
     return form_page(
         request,
@@ -97,6 +102,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
             "external_id": subject.external_id,
             "notes": subject.notes,
             "galleries": subject.galleries.all(),
+            "version": subject.version,
         },
         title=f"Edit {subject}",
         button="Save",
@@ -110,11 +116,15 @@ def consent(request: HttpRequest, pk: int) -> HttpResponse:
     subject = get_object_or_404(Subject, pk=pk)
     # Of a consent that has ended, only the purpose is suggested again.
     suggested = ["consent_purpose"] if subject.consent_ended else list(Consent.__annotations__)
+
+    def record(version: str, **fields: Any) -> Subject:
+        return subjects.record_consent(actor(request), subject, Consent(**fields), version)
+
     return form_page(
         request,
-        forms.ConsentForm,
-        lambda **fields: subjects.record_consent(actor(request), subject, Consent(**fields)),
-        initial={name: getattr(subject, name) for name in suggested},
+        forms.ConsentChangeForm,
+        record,
+        initial={name: getattr(subject, name) for name in [*suggested, "version"]},
         title=f"Consent of {subject}",
         button="Record consent",
         cancel=subject.get_absolute_url(),
@@ -133,13 +143,18 @@ def end_consent(request: HttpRequest, pk: int) -> HttpResponse:
 def merge(request: HttpRequest, pk: int) -> HttpResponse:
     """Ask which subject to keep, and merge this one into it."""
     subject = get_object_or_404(Subject, pk=pk)
+    suggested = next(iter(chosen(request, Subject.objects.exclude(pk=pk))), None)
     return form_page(
         request,
         forms.MergeForm,
         lambda into: subjects.merge(actor(request), subject, into),
+        template="identification/merge.html",
+        initial={"into": str(suggested or "")},
+        options={"subject": subject},
+        pair=[subject, suggested] if suggested else [],
         title=f"Merge {subject}",
-        lead="For one person enrolled twice. The photos move to the other subject, and the "
-        "narrower of the two consents holds. This cannot be undone.",
+        lead="For one person enrolled twice. The photos move to the subject that is kept. Both "
+        "purposes of consent are recorded, and the earlier end holds. This cannot be undone.",
         button="Merge",
         cancel=subject.get_absolute_url(),
     )
@@ -156,8 +171,8 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
 
     lead = (
         "This deletes their photos, templates and data-set images, and every probe that was "
-        "matched or confirmed as them. Earlier backups and trained models remain. It cannot be "
-        "undone."
+        "matched or confirmed as them or awaits review as them. No import brings them back "
+        "unasked. Earlier backups and trained models remain. It cannot be undone."
     )
     return confirm_page(
         request,

@@ -2,10 +2,11 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from django.core.files.base import ContentFile
+from django.db.models import Q
 
 from accounts import audit
 from accounts.models import Action
@@ -13,16 +14,26 @@ from dfi.errors import ImageError
 from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import Array
 from dfi.matching import starnet
+from dfi.matching.decisions import Decision
+from dfi.matching.matcher import Matcher
 from dfi.media import images
+from dfi.recognition.templates import Template
 from dfi.runtime import parallel
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
-from identification.models import Enrolment, EnrolmentState, Photo, Subject
+from identification.models import Enrolment, EnrolmentState, Photo, Subject, TraceKind
+from identification.models.enrolments import QUESTIONS
 from identification.models.keypoints import keypoint_fields
+from identification.services.traces import Traces
 from identification.serving import templates
 from identification.serving.cache import LoadedIndex
 from identification.work.inspecting import InspectedPhoto, inspect
 
+HAS_IT = "This subject already has this photo."
+CONSENT_ENDED = "The subject's consent has ended."
+# Scores below which a face is plainly another's. Many honest photos are a mere "no match".
+_UNLIKE = 0.2
+_UNLIKE_IF_COVERED = 0.1
 _SAME_PICTURE = 0.985  # the cosine between two copies of one photo
 _SAME_EXPRESSION = 0.2  # their tau; a smile in the same studio can pass the cosine alone
 _DISGUISE_OF = {
@@ -36,42 +47,35 @@ _DISGUISE_OF = {
 def from_attachments(claim: Claim, loaded: LoadedIndex, main_face: bool) -> None:
     """Enrol the photos that were uploaded with a job, or kept for a question now answered."""
     uploads = {upload.slot: upload.file for upload in claim.job.attachments.all()}
+    ours = Q(job=claim.job, answer_job=None) | Q(answer_job=claim.job)
+    unsettled = Enrolment.objects.filter(ours, state=EnrolmentState.WAITING)
+    waiting = list(unsettled)
 
-    def read(enrolment: Enrolment) -> bytes:
-        return storage.read(enrolment.image or uploads[enrolment.pk])
-
-    enrol_waiting(claim, loaded, read, main_face)
-
-
-def enrol_waiting(
-    claim: Claim, loaded: LoadedIndex, read: Callable[[Enrolment], bytes], main_face: bool
-) -> None:
-    """Settle each of a job's waiting enrolments, in a transaction of its own."""
-    waiting = list(claim.job.enrolments.filter(state=EnrolmentState.WAITING))
-    photos = Photo.objects.filter(subject__enrolments__job=claim.job)
-    enrolled = set(photos.values_list("subject", "sha256").distinct())
-
-    def inspect_if_new(enrolment: Enrolment) -> InspectedPhoto | None:
+    def look_at(enrolment: Enrolment) -> InspectedPhoto:
         try:
-            data = read(enrolment)
+            data = storage.read(enrolment.image or uploads[enrolment.pk])
         except (FileNotFoundError, KeyError):
             raise ImageError("The file is gone.") from None
         sha256 = enrolment.sha256 or hashlib.sha256(data).hexdigest()
-        if (enrolment.subject_id, sha256) in enrolled:
-            return None
         pixels = images.read(io.BytesIO(data))
         return inspect(loaded.pipeline, enrolment, sha256, pixels, main_face)
 
-    for done, (enrolment, inspected) in enumerate(parallel.each(inspect_if_new, waiting)):
+    for done, (enrolment, inspected) in enumerate(parallel.each(look_at, waiting)):
         claim.report(done / len(waiting), f"Photo {done + 1:,} of {len(waiting):,}")
         with loaded.lock, claim.writing():
             loaded.require_in_service()
             # Read again: the subject may have been erased or merged meanwhile.
-            fresh = Enrolment.objects.select_related("subject").filter(pk=enrolment.pk).first()
-            if fresh:
-                fresh.forget_question()
-                fresh.state, fresh.message = _settle(claim, loaded, fresh, inspected)
-                fresh.save()
+            if fresh := unsettled.select_related("subject").filter(pk=enrolment.pk).first():
+                settle(claim, loaded, fresh, inspected)
+
+
+def settle(
+    claim: Claim, loaded: LoadedIndex, enrolment: Enrolment, inspected: InspectedPhoto | ImageError
+) -> None:
+    """Enrol a photo, refuse it or hold it with a question, and save its row. Needs the lock."""
+    enrolment.forget_question()
+    enrolment.state, enrolment.message = _outcome(claim, loaded, enrolment, inspected)
+    enrolment.save()
 
 
 def retemplate(claim: Claim, loaded: LoadedIndex, photo_id: int) -> None:
@@ -86,20 +90,23 @@ def retemplate(claim: Claim, loaded: LoadedIndex, photo_id: int) -> None:
             loaded.store(photo, template)
 
 
-def _settle(
+def _outcome(
     claim: Claim,
     loaded: LoadedIndex,
     enrolment: Enrolment,
-    inspected: InspectedPhoto | ImageError | None,
+    inspected: InspectedPhoto | ImageError,
 ) -> tuple[EnrolmentState, str]:
-    """Enrol a photo, refuse it or keep it for a question. Returns the state and its message."""
+    """Do with a photo what it calls for, and return its state and message."""
     subject = enrolment.subject
     if isinstance(inspected, ImageError):
         return EnrolmentState.REFUSED, str(inspected)
     if subject is None or subject.consent_ended:
-        return EnrolmentState.REFUSED, "The subject's consent has ended."
-    if inspected is None or _is_duplicate(subject, inspected):
-        return EnrolmentState.DUPLICATE, "This subject already has this photo."
+        return EnrolmentState.REFUSED, CONSENT_ENDED
+    if _is_duplicate(subject, inspected):
+        Traces().remember(subject.pk, [(TraceKind.PHOTO, inspected.sha256)])
+        return EnrolmentState.DUPLICATE, HAS_IT
+    if subject.enrolments.filter(sha256=inspected.sha256, state__in=QUESTIONS).exists():
+        return EnrolmentState.DUPLICATE, "This photo already awaits an answer."
 
     enrolment.sha256 = inspected.sha256
     if inspected.template is None:
@@ -109,6 +116,9 @@ def _settle(
         _keep_for_question(enrolment, inspected)
         enrolment.resembles_id = other
         return EnrolmentState.LOOKS_LIKE_ANOTHER, "This face looks like another subject's."
+    if not enrolment.confirmed and _is_unlike(loaded.matcher(), subject.pk, inspected.template):
+        _keep_for_question(enrolment, inspected)
+        return EnrolmentState.UNLIKE_SUBJECT, "This face is unlike the subject's other photos."
 
     face = inspected.faces[0]
     photo = Photo(
@@ -169,6 +179,16 @@ def _resembled_subject(
     if others.thresholds and others.candidates[0].score >= others.thresholds.match:
         return others.candidates[0].subject
     return None
+
+
+def _is_unlike(matcher: Matcher[int], subject_id: int, template: Template) -> bool:
+    """Tell whether a face is plainly not a subject's. One that cannot be judged is not."""
+    judgement = matcher.verify(template, subject_id)
+    if judgement.decision != Decision.NO_MATCH or not judgement.candidates:
+        return False
+    (best,) = judgement.candidates
+    is_covered = template.occlusion or Photo.objects.get(pk=best.photo).occlusion
+    return best.score < (_UNLIKE_IF_COVERED if is_covered else _UNLIKE)
 
 
 def _keep_for_question(enrolment: Enrolment, inspected: InspectedPhoto) -> None:

@@ -32,6 +32,9 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ("name\nZoë".encode("cp1252"), "UTF-8"),
         (b"who\nA", "named name"),
         (b"name,x\nA,1,5", "Line 2"),
+        (b'name,x\nA,"open\nB,2\n', "Line 2 has a quote"),
+        (b'name,x\nA,"open\nB,"shut"\n', "Line 2 has a quote"),
+        (b'name,x\nA,1\n"B,2', "Line 3 has a quote"),
         (b"name,x,X\nA,1,2", "Two"),
     ],
 )
@@ -89,8 +92,9 @@ def test_a_zip_from_macos_gives_its_people(tmp_path):
     ] == [
         ("Zoë", 2, ""),
         ("李娜", 1, "Night shift"),
+        ("X", 0, ""),
     ]
-    assert [path.name for path, _ in found.skipped] == ["readme.txt", "names.csv"]
+    assert [path for path, _ in found.skipped] == ["Staff/readme.txt"]
 
 
 def test_a_single_persons_folder_is_no_wrapper(tmp_path):
@@ -110,17 +114,15 @@ def from_windows(name, code_page):
     return io.BytesIO(buffer.getvalue().replace(b"Q" * len(raw), raw))
 
 
-def test_a_zip_from_a_western_windows_gives_its_people(tmp_path):
-    archives.unpack(from_windows("Zoë Müller", "cp850"), tmp_path)
-    assert [person.name for person in people.scan(tmp_path).people] == ["Zoë Müller"]
-
-
 @pytest.mark.parametrize(
-    ("name", "code_page"), [("Иван", "cp866"), ("李娜", "gbk"), ("Søren", "cp850")]
+    ("name", "code_page"),
+    [("Zoë Müller", "cp850"), ("Ада", "cp866"), ("李娜", "cp936"), ("表 太郎", "cp932")],
 )
-def test_a_name_in_another_code_page_is_refused_not_garbled(tmp_path, name, code_page):
-    with pytest.raises(archives.ArchiveError, match="UTF-8 names"):
+def test_a_name_in_a_code_page_is_refused_until_the_user_says_which(tmp_path, name, code_page):
+    with pytest.raises(archives.ArchiveError, match="code page"):
         archives.unpack(from_windows(name, code_page), tmp_path)
+    archives.unpack(from_windows(name, code_page), tmp_path, code_page)
+    assert [person.name for person in people.scan(tmp_path).people] == [name]
 
 
 @given(st.text('name,;\t"\r\n\0 é1.', max_size=40))

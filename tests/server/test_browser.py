@@ -120,11 +120,20 @@ def test_an_import_reports_on_each_file(site, page):
         **{"people.zip": photos.zipped({"Twin/a.jpg": photos.admiral(), "Twin/b.txt": "words"})},
     )
     inspect(page, "import-new")
+    click(page, "Preview")
+    expect(page.locator("tbody tr")).to_contain_text(["New"])
+    page.get_by_text("missing from this export").click()
+    inspect(page, "import-preview")
     click(page, "Import")
     expect(page.locator("tbody tr")).to_contain_text(
         ["Looks like another subject", "Not an image."]
     )
     inspect(page, "import")
+    click(page, "Open questions")
+    inspect(page, "look-alike")
+    click(page, "They are one person: merge")
+    expect(page.get_by_label("Name or ID of the subject to keep")).to_have_value("Admiral")
+    inspect(page, "merge")
 
 
 def test_the_remaining_pages_fit_and_are_accessible(site, page):

@@ -31,8 +31,8 @@ RULES = {
         api:subject-list api:subject-detail api:subject-photos api:subject-consent api:subject-merge
         api:enrol api:import api:identify api:compare""",
     ("operator", "operator"): """compare comparison search-erase candidate-judge candidate-enrol
-        subject-* import import-new questions enrolment-* photo-points photo-tag photo-erase
-        galleries gallery-* api:enrolment-* api:subject-export""",
+        subject-* import import-* questions enrolment-* photo-points photo-tag photo-erase
+        galleries gallery-* api:enrolment-* api:import-* api:subject-export""",
     ("trainer", "trainer"): """datasets dataset dataset-* image image-* runs run run-* evaluations
         evaluation evaluation-* studies study study-* models model model-* api:dataset-* api:image-*
         api:run-* api:evaluation-* api:study-(?!threshold)* api:modelversion-*""",

@@ -10,8 +10,8 @@ from django.utils import timezone
 from PIL import Image
 
 from identification.files import zip_records
-from identification.models import EnrolmentState, Photo, Subject
-from identification.services import enrolment, subjects
+from identification.models import EnrolmentState, Subject
+from identification.services import enrolment, imports, searches, subjects
 from identification.services.subjects import Consent
 from tests import photos
 from tests.photos import stored_turned
@@ -94,10 +94,93 @@ def test_a_smile_in_the_same_studio_is_no_duplicate(zoo, enrol):
     assert enrol("92", photos.london(92), photos.london(92, "smiling")).photos.count() == 2
 
 
-def test_names_that_differ_only_in_case_spacing_or_unicode_form_are_one(admin):
+@pytest.mark.parametrize(
+    "again",
+    [unicodedata.normalize("NFD", " ZOË b"), "Zo\u200bë\u00a0B\ufeff", "\u202aZ\u00adoë B\u200d"],
+)
+def test_names_that_look_the_same_are_one(admin, again):
     subjects.create(admin, "Zoë  B", CONSENT)
     with pytest.raises(ValidationError, match="Zoë B already exists"):
-        subjects.create(admin, unicodedata.normalize("NFD", " ZOË b"), CONSENT)
+        subjects.create(admin, again, CONSENT)
+
+
+def test_an_id_is_one_subjects_whatever_its_case(admin, client):
+    subjects.create(admin, "Ada", CONSENT, external_id="e 1")
+    other = subjects.create(admin, "Bo", CONSENT)
+    answer = client.patch(
+        f"/api/v1/subjects/{other.pk}/", {"external_id": "E  1"}, "application/json"
+    )
+    assert list(answer.json()["error"]["fields"]) == ["external_id"]
+
+
+def test_namesakes_without_ids_are_told_apart_by_number_while_there_are_two(admin, client):
+    first = subjects.create(admin, "Kim", CONSENT)
+    second = subjects.create(admin, "Kim", CONSENT, namesake=True)
+    third = subjects.create(admin, "Lee", CONSENT)
+    both = f"Kim (subject {first.pk}) or Kim (subject {second.pk})"
+    assert both in client.post(f"/subjects/{third.pk}/merge/", {"into": "kim"}).text
+    client.post(f"/subjects/{third.pk}/merge/", {"into": f"Kim (subject {second.pk})"})
+    subjects.change(admin, second, "Kim Lee")
+    assert [str(subject) for subject in Subject.objects.all()] == ["Kim", "Kim Lee"]
+
+
+def by_page(client, subject, picture, **_):
+    client.post(subject.get_absolute_url(), {"photos": photos.upload(picture)})
+
+
+def by_api(client, subject, picture, **_):
+    client.post(f"/api/v1/subjects/{subject.pk}/photos/", {"photos": photos.upload(picture)})
+
+
+def by_import(admin, subject, picture, **_):
+    imports.start(admin, photos.upload(photos.zipped({f"{subject}/a.jpg": picture})), CONSENT)
+
+
+def by_confirmed_probe(admin, subject, picture, search, **_):
+    candidate = search(picture).faces.get().candidates.get(subject=subject)
+    searches.judge(admin, candidate, "confirmed")
+    enrolment.add_confirmed_probe(admin, candidate)
+
+
+def by_choosing_a_face(admin, subject, **_):
+    job = enrolment.add_photos(admin, subject, [photos.upload(photos.both())])
+    work()
+    row = job.enrolments.get()
+    enrolment.answer(admin, row, int(np.argmax([face["box"][0] for face in row.faces])))
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    "entrance", [by_page, by_api, by_import, by_confirmed_probe, by_choosing_a_face]
+)
+def test_a_photo_of_someone_else_is_held_at_every_entrance(
+    zoo, enrol, search, admin, client, entrance
+):
+    subject = enrol("Astronaut", photos.astronaut())
+    entrance(client=client, admin=admin, search=search, subject=subject, picture=photos.admiral())
+    work()
+    row = subject.enrolments.last()
+    assert (row.state, subject.photos.count()) == (EnrolmentState.UNLIKE_SUBJECT, 1)
+    page = client.get("/subjects/questions/").text
+    assert row.image_url in page
+    assert subject.photos.get().image_url in page
+    client.post(f"/enrolments/{row.pk}/answer/", {"face": 0})
+    assert subject.photos.count() == 2
+
+
+@pytest.mark.models
+def test_a_question_shows_both_people_and_its_merge_settles_it(zoo, enrol, client):
+    kept = enrol("Kept", photos.astronaut(), external_id="7")
+    twin = enrol("Twin", photos.retaken(photos.astronaut()))
+    page = client.get("/subjects/questions/").text
+    merge = f"/subjects/{twin.pk}/merge/?id={kept.pk}"
+    assert kept.photos.get().image_url in page
+    assert f'href="{merge}"' in page
+    filled_in = client.get(merge).context["form"].initial
+    assert filled_in == {"into": "Kept (7)"}
+    client.post(merge, filled_in)
+    work()
+    assert [state for state, _ in outcomes(kept)] == ["enrolled", "enrolled"]
 
 
 @pytest.mark.parametrize(
@@ -107,49 +190,6 @@ def test_nobody_is_enrolled_without_a_current_consent(admin, consent):
     with pytest.raises(ValidationError):
         enrolment.enrol(admin, "A", [photos.upload(photos.astronaut())], consent)
     assert not Subject.objects.exists()
-
-
-def test_an_import_reports_on_each_file_and_is_safe_to_repeat(admin, client):
-    archive = photos.zipped(
-        {
-            "all/a/1.jpg": photos.astronaut(),
-            "all/a/notes.txt": "words",
-            "all/b/1.jpg": photos.admiral(),
-            "all/people.csv": "folder,name,notes\na,The astronaut,Pilot",
-        }
-    )
-    gallery = subjects.save_gallery(admin, "Crew")
-    jobs = [
-        enrolment.import_people(admin, photos.upload(archive), CONSENT, [gallery]) for _ in range(2)
-    ]
-    work()
-    assert [[row.state for row in job.enrolments.all()] for job in jobs] == [
-        ["enrolled", "refused", "enrolled"],
-        ["duplicate", "refused", "duplicate"],
-    ]
-    assert list(gallery.subjects.values_list("name", "notes", "consent_recorded_by")) == [
-        ("b", "", admin.username),
-        ("The astronaut", "Pilot", admin.username),
-    ]
-    assert Photo.objects.count() == 2
-    assert b"Not an image" in client.get(f"/subjects/import/{jobs[0].pk}/?state=refused").content
-
-
-def test_an_import_of_something_else_fails_with_its_cause(admin):
-    job = enrolment.import_people(admin, photos.upload(b"not a zip"), CONSENT)
-    work()
-    job.refresh_from_db()
-    assert (job.state, job.error) == ("failed", "Not a zip file, or a damaged one.")
-
-
-def test_an_import_records_the_days_of_its_consent(admin):
-    today = timezone.localdate()
-    consent = Consent("Door access", today - timedelta(2), today + timedelta(9))
-    enrolment.import_people(admin, photos.upload(photos.zipped({"a/1.jpg": "words"})), consent)
-    work()
-    subject = Subject.objects.get()
-    assert subject.consent_given == today - timedelta(2)
-    assert subject.consent_until == today + timedelta(9)
 
 
 @pytest.mark.parametrize("comment", [b"", b"Packed by hand"])
@@ -178,6 +218,7 @@ def test_merging_moves_photos_and_results_and_keeps_the_narrower_consent(enrol, 
     subjects.merge(admin, second, first)
     first.refresh_from_db()
     assert (first.photos.count(), first.consent_until, first.may_train) == (2, until, False)
+    assert first.consent_purpose == "Door access; x"
     assert ranked(earlier) == ranked(search(photos.retaken(photos.astronaut()))) == ["First"]
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from dfi.keypoints.points import eye_span
 from identification.models import Enrolment, Search
-from identification.services import enrolment
+from identification.services import imports
 from tests import photos
 from tests.photos import STORED, encoded, stored_turned
 from tests.site.conftest import CONSENT, work
@@ -85,7 +85,7 @@ def data_set(imported, **_):
 def people_zip(admin, clean, **_):
     """Each is told to be somebody else's face. Its points are in a cut-out of the photo."""
     archive = photos.zipped({f"Another/{name}": data for name, data in variants().items()})
-    job = enrolment.import_people(admin, photos.upload(archive), CONSENT)
+    job = imports.start(admin, photos.upload(archive), CONSENT)
     work()
     found = {}
     for row in Enrolment.objects.filter(job=job):

@@ -11,10 +11,10 @@ from django.utils import timezone
 from accounts.models import Event
 from dfi.pipeline import Pipeline
 from dfi_web.ops import housekeeping
-from identification.models import Photo, Search, StoredCandidate, StoredTemplate
-from identification.services import erasure, searches, subjects
+from identification.models import Enrolment, Photo, Search, StoredCandidate, StoredTemplate, Subject
+from identification.services import erasure, imports, searches, subjects
 from tests import photos
-from tests.site.conftest import ranked, stored_files, work
+from tests.site.conftest import CONSENT, ranked, stored_files, work
 from training.models import DatasetImage, Preview
 from training.services import datasets, runs
 
@@ -126,3 +126,60 @@ def test_one_subjects_data_can_be_exported(enrol, client):
         archive.read(f"photos/{record['photos'][0]['id']}.jpg") == subject.photos.get().image.read()
     )
     assert list(Event.objects.values_list("action", flat=True)) == ["exported", "enrolled"]
+
+
+def test_a_name_leaves_refused_rows_job_errors_and_previews(enrol, admin, settings):
+    def start(files, **options):
+        return imports.start(admin, photos.upload(photos.zipped(files)), CONSENT, **options)
+
+    start({f"{NAME}/cv.txt": "words", f"{NAME.upper()}.jpg": "stray", "Other/a.txt": "words"})
+    start({f"../{NAME}/a.jpg": "escapes"})
+    work()
+    subject = enrol(NAME, photos.astronaut())
+    start({f"{NAME}/a.jpg": photos.admiral()}, preview=True)
+    work()
+    erasure.erase_subject(admin, subject)
+    assert NAME.lower().encode() not in database_bytes().lower()
+    assert {row.file for row in Enrolment.objects.all()} == {"(erased)", "Other/a.txt"}
+    assert {name.split("/")[0] for name in stored_files(settings)} == {"models"}
+
+
+def test_an_open_review_in_which_they_came_first_goes_with_them(enrol, search, admin):
+    subject = enrol(NAME, photos.astronaut())
+    enrol("Other", photos.admiral())
+    search(photos.astronaut(), method="star-net")
+    came_second = search(photos.admiral(), method="star-net")
+    rejected = search(photos.astronaut(), method="star-net")
+    searches.judge(admin, rejected.faces.get().candidates.get(subject=subject), "rejected")
+    erasure.erase_subject(admin, subject)
+    assert set(Search.objects.all()) == {came_second, rejected}
+
+
+def test_anothers_photo_that_looks_like_them_still_awaits_its_answer(enrol, admin, client):
+    subject = enrol(NAME, photos.astronaut())
+    other = enrol("Other", photos.astronaut())
+    erasure.erase_subject(admin, subject)
+    assert "since been erased" in client.get("/subjects/questions/").text
+    client.post(f"/enrolments/{other.enrolments.get().pk}/answer/", {"face": 0})
+    assert other.photos.count() == 1
+
+
+@pytest.mark.parametrize("address", ["/subjects/new/", "/api/v1/enrol/"])
+def test_enrolling_an_erased_id_anew_must_be_confirmed(admin, client, address):
+    def post(**more):
+        fields = {"name": "New", "external_id": "e7", "consent_purpose": "x", **more}
+        return client.post(address, {**fields, "photos": photos.upload(photos.astronaut())})
+
+    erasure.erase_subject(admin, subjects.create(admin, NAME, CONSENT, external_id="E7"))
+    assert "Someone with this ID was erased" in post().text
+    assert not Subject.objects.exists()
+    post(anew=True)
+    assert Subject.objects.get().external_id == "e7"
+
+
+def test_without_an_id_the_page_asks_about_an_erased_name_and_the_api_enrols_it(admin, client):
+    erasure.erase_subject(admin, subjects.create(admin, NAME, CONSENT))
+    fields = {"name": NAME, "consent_purpose": "x"}
+    page = client.post("/subjects/new/", {**fields, "photos": photos.upload(b"")})
+    assert 'type="checkbox" name="anew"' in page.text
+    assert client.post("/api/v1/subjects/", fields).status_code == 201

@@ -44,6 +44,28 @@ class ConsentSerializer(serializers.Serializer):
     may_train = serializers.BooleanField(default=False)
 
 
+class ConsentChangeSerializer(ConsentSerializer):
+    """A subject's new consent."""
+
+    version = serializers.CharField(
+        required=False, help_text="The subject's, as you read it. A change since then refuses this."
+    )
+
+
+class NewSubjectSerializer(ConsentSerializer):
+    """The consent of someone who is not a subject yet."""
+
+    anew = serializers.BooleanField(
+        default=False,
+        write_only=True,
+        help_text="Needed to enrol someone under the `external_id` of a subject who was erased.",
+    )
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """Take a call that gives no id as meant, since a name alone may well be another's."""
+        return fields if fields.get("external_id") else fields | {"anew": True}
+
+
 class SubjectDetailsSerializer(serializers.ModelSerializer):
     """The details of a subject that can be changed."""
 
@@ -54,10 +76,11 @@ class SubjectDetailsSerializer(serializers.ModelSerializer):
         fields = ["name", "external_id", "notes", "galleries"]
 
 
-class SubjectSerializer(ConsentSerializer, SubjectDetailsSerializer):
+class SubjectSerializer(NewSubjectSerializer, SubjectDetailsSerializer):
     """A subject, with their consent and the ids of their photos."""
 
     photos: Any = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    version = serializers.CharField(read_only=True)
     consent_ended = serializers.BooleanField(read_only=True)
 
     class Meta:
@@ -71,6 +94,8 @@ class SubjectSerializer(ConsentSerializer, SubjectDetailsSerializer):
             *ConsentSerializer().fields,
             "consent_recorded_by",
             "consent_ended",
+            "version",
+            "anew",
         ]
 
 
@@ -103,7 +128,7 @@ class NewPhotosSerializer(WaitSerializer):
     )
 
 
-class EnrolSerializer(ConsentSerializer, NewPhotosSerializer):
+class EnrolSerializer(NewSubjectSerializer, NewPhotosSerializer):
     """A new subject, with their consent and their first photos."""
 
     name = serializers.CharField(max_length=200)
@@ -111,23 +136,28 @@ class EnrolSerializer(ConsentSerializer, NewPhotosSerializer):
     galleries = galleries_field()
 
 
-class ImportSerializer(ConsentSerializer, WaitSerializer):
-    """A zip of people, with the consent that covers them all."""
-
-    archive = serializers.FileField(help_text="A zip with one folder a person.")
-    galleries = galleries_field()
-
-
 class EnrolmentSerializer(serializers.ModelSerializer):
     """What became of one uploaded file."""
 
+    external_id = serializers.CharField(source="subject.external_id", default="")
     boxes = serializers.SerializerMethodField(
         help_text="While a question is open, the faces to choose from."
     )
 
     class Meta:
         model = Enrolment
-        fields = ["id", "job", "subject", "file", "state", "message", "photo", "boxes", "resembles"]
+        fields = [
+            "id",
+            "job",
+            "subject",
+            "external_id",
+            "file",
+            "state",
+            "message",
+            "photo",
+            "boxes",
+            "resembles",
+        ]
 
     def get_boxes(self, row: Enrolment) -> list[list[int]]:
         """Round the boxes of the faces to choose from to whole pixels."""
