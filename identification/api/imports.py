@@ -46,7 +46,7 @@ class ImportViewSet(ReadDeleteViewSet):
 
     queryset = Import.objects.select_related("job")
     serializer_class = serializers.ImportSerializer
-    lookup_value_regex = "[0-9a-f-]{36}"
+    lookup_value_regex = "[0-9a-f-]+"
     read_role = write_role = Role.OPERATOR
 
     def _page(self, rows: Any, shape: Any) -> Response:

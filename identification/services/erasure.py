@@ -16,7 +16,7 @@ from dfi_web.common import postgresql, sqlite
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Attachment, Job, Queue, State
 from identification import serving
-from identification.files import names
+from identification.files import layouts, names
 from identification.models import (
     Enrolment,
     Import,
@@ -81,9 +81,12 @@ def _blank_mentions(subject: Subject) -> None:
     words = [subject.name, *(one.name for one in people), *(one for one in codes if len(one) > 2)]
     keys = {_searchable(word) for word in words} - {""}
     mention = re.compile("|".join(rf"(?<!\w){re.escape(key)}(?!\w)" for key in keys) or r"(?!)")
+    traces = Traces()
+    former_names = set(subject.traces.filter(kind=TraceKind.NAME).values_list("digest", flat=True))
     unlinked = Enrolment.objects.filter(subject=None, entry=None)
     for pk, file, message in list(unlinked.values_list("pk", "file", "message")):
-        if mention.search(_searchable(file)):
+        parts = {traces.digest(layouts.stem(part)) for part in file.split("/")}
+        if mention.search(_searchable(file)) or parts & former_names:
             unlinked.filter(pk=pk).update(file=ERASED)
         if mention.search(_searchable(message)):
             unlinked.filter(pk=pk).update(message="It concerned someone who has been erased.")
