@@ -8,7 +8,7 @@ from dfi.detection.faces import NO_FACE, Face
 from dfi.errors import ImageError
 from dfi.keypoints.drawing import Picture
 from dfi.keypoints.points import Array
-from dfi.matching import matcher
+from dfi.matching import decisions, matcher
 from dfi.matching.calibration import Calibration
 from dfi.matching.decisions import Key, Method
 from dfi.media import images
@@ -17,6 +17,9 @@ from dfi.pipeline import Pipeline
 from dfi.probes import Probe
 from dfi.recognition.templates import WHOLE
 from dfi.results import Comparison, PerFace, Result
+from dfi.runtime.progress import Progress, quiet
+
+_TRACKS_AT_ONCE = 8  # between two reports of progress
 
 
 @cache
@@ -40,10 +43,14 @@ def compare(photo: PhotoLike, other: PhotoLike, *, pipeline: Pipeline | None = N
 
 
 def compare_under(
-    pipeline: Pipeline, calibration: Calibration, photo: PhotoLike, other: PhotoLike
+    pipeline: Pipeline,
+    calibration: Calibration,
+    photo: PhotoLike,
+    other: PhotoLike,
+    progress: Progress = quiet,
 ) -> Comparison:
     """Compare two photos under a calibration that may not be the pipeline's own."""
-    first, second = probes.of_pair(pipeline, photo, other)
+    first, second = probes.of_pair(pipeline, photo, other, progress)
     templates = pipeline.templates([first.tracks[0], second.tracks[0]])
     judgement = matcher.compare(calibration, *templates)
     (candidate,) = judgement.candidates
@@ -74,11 +81,21 @@ def faces_of(probe: Probe) -> PerFace[Face]:
 
 
 def search(
-    pipeline: Pipeline, probe: Probe, enrolled: matcher.Matcher[Key], method: Method, top: int
+    pipeline: Pipeline,
+    probe: Probe,
+    enrolled: matcher.Matcher[Key],
+    method: Method,
+    top: int,
+    progress: Progress = quiet,
 ) -> PerFace[Result[Key]]:
     """Judge each face of a probe that has been read against the enrolled subjects."""
     method = pipeline.usable(method)
-    judgements = pipeline.identify(probe.tracks, enrolled, method, top)
+    judgements = []
+    for done in range(0, len(probe.tracks), _TRACKS_AT_ONCE):
+        progress(done / len(probe.tracks), f"Matching face {done + 1} of {len(probe.tracks)}")
+        tracks = probe.tracks[done : done + _TRACKS_AT_ONCE]
+        judgements += pipeline.identify(tracks, enrolled, method, top)
+    judgements = decisions.match_each_subject_once(judgements)
     results = [
         Result.of(face, judgement, method)
         for face, judgement in zip(probe.faces(), judgements, strict=True)

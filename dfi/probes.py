@@ -1,19 +1,20 @@
 """A probe is a photo, a video or a burst. Each person in it gives one track."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dfi import tracking
-from dfi.detection import detectors
 from dfi.detection.faces import NO_FACE, Face, Track
 from dfi.errors import ImageError
 from dfi.keypoints.drawing import Picture
 from dfi.keypoints.points import Array
-from dfi.media import clips, images
+from dfi.media import clips, formats, images, videos
 from dfi.media.images import PhotoLike
 from dfi.pipeline import Pipeline
+from dfi.runtime.progress import Progress, quiet
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Probe:
     shown: dict[int, Array]  # the frames that the tracks refer to
     tracks: list[Track]
     length: int = 1  # frames looked at
-    original: tuple[int, int] | None = None  # its width and height, if it is shown reduced
+    original: tuple[int, int] | None = None  # its width and height; it may be shown reduced
 
     @property
     def size(self) -> tuple[int, int]:
@@ -42,30 +43,40 @@ class Probe:
         return [replace(track.face, picture=pictures[track.frame]) for track in self.tracks]
 
     def as_one_picture(self) -> "Probe":
-        """Stack the frames one below the other, when no one frame shows every face."""
+        """Lay the frames out in rows, when no one frame shows every face."""
         if len(self.shown) == 1:
             return self
-        top = {frame: place * len(self.pixels) for place, frame in enumerate(self.shown)}
+        columns = math.isqrt(len(self.shown))
+        grid = np.array([columns, math.ceil(len(self.shown) / columns)])
+        height, width, _ = self.pixels.shape
+        sheet = np.zeros((grid[1] * height, grid[0] * width, 3), np.uint8)
+        corners = {}
+        for place, (frame, pixels) in enumerate(self.shown.items()):
+            row, column = divmod(place, columns)
+            sheet[row * height : (row + 1) * height, column * width : (column + 1) * width] = pixels
+            corners[frame] = np.array([column, row]) * self.size
         tracks = [
-            Track(track.face.moved(1, np.array([0, -top[track.frame]])), track.aligned)
+            Track(track.face.moved(1, -corners[track.frame]), track.aligned)
             for track in self.tracks
         ]
-        return Probe({0: np.vstack(list(self.shown.values()))}, tracks, self.length)
+        return Probe({0: sheet}, tracks, self.length, tuple((grid * self.size).tolist()))
 
 
-def of_photo(pipeline: Pipeline, photo: PhotoLike) -> Probe:
+def of_photo(pipeline: Pipeline, photo: PhotoLike, progress: Progress = quiet) -> Probe:
     """Read a probe from a path or from bytes, which may be a video's, or from a decoded image."""
     if isinstance(photo, images.Encoded):
-        return read(pipeline, [images.as_bytes(photo)])
+        return read(pipeline, [images.as_bytes(photo)], progress)
     return of_frames(pipeline, [images.as_pixels(photo)])
 
 
-def of_pair(pipeline: Pipeline, first: PhotoLike, second: PhotoLike) -> list[Probe]:
+def of_pair(
+    pipeline: Pipeline, first: PhotoLike, second: PhotoLike, progress: Progress = quiet
+) -> list[Probe]:
     """Read two photos that must each show a face. An error says which of them it is about."""
     pair = []
     for which, photo in (("first", first), ("second", second)):
         try:
-            probe = of_photo(pipeline, photo)
+            probe = of_photo(pipeline, photo, progress)
             if not probe.tracks:
                 raise ImageError(NO_FACE)
         except ImageError as error:
@@ -74,33 +85,35 @@ def of_pair(pipeline: Pipeline, first: PhotoLike, second: PhotoLike) -> list[Pro
     return pair
 
 
-def read(pipeline: Pipeline, files: Sequence[bytes]) -> Probe:
-    """Read one photo, one video, or the photos of a burst."""
-    if len(files) > 1 or clips.is_video(files[0]):
-        return of_frames(pipeline, clips.read(files))
-    glance = images.glance(files[0], detectors.GLANCE)
-    return _close_up(pipeline, glance) or of_frames(pipeline, [glance.whole()])
-
-
-def _close_up(pipeline: Pipeline, glance: images.Glance) -> Probe | None:
-    """Read a large photo of large faces from its reduced copy. Return None for any other."""
-    if glance.factor == 1 or not isinstance(pipeline.detector, detectors.YuNet):
-        return None
-    found = pipeline.detector.close_up(glance.pixels)
-    faces = pipeline.faces(glance.pixels, found) if found else []
-    if not faces:
-        return None
-    tracks = [
-        replace(Track.of(glance.pixels, face), face=face.moved(glance.factor)) for face in faces
-    ]
-    return Probe({0: glance.pixels}, tracks, original=glance.size)
+def read(pipeline: Pipeline, files: Sequence[bytes], progress: Progress = quiet) -> Probe:
+    """Read one photo, one video, or the photos of a burst. A clip reports its progress."""
+    if len(files) > 1:
+        burst = clips.Burst(files)
+        return _of_clip(pipeline, burst.frames, progress, burst.size)
+    if formats.container(files[0]):
+        return _of_clip(pipeline, videos.Video(files[0]).frames, progress)
+    return of_frames(pipeline, [images.as_pixels(files[0])])
 
 
 def of_frames(pipeline: Pipeline, frames: Sequence[Array]) -> Probe:
     """Find the tracks in one decoded photo, or in the frames of a clip."""
-    if len(frames) == 1:
-        (pixels,) = frames
-        return Probe({0: pixels}, [Track.of(pixels, face) for face in pipeline.faces(pixels)])
-    tracks = tracking.tracks(pipeline, frames)
-    used = sorted({track.frame for track in tracks}) or [0]
-    return Probe({frame: frames[frame] for frame in used}, tracks, len(frames))
+    if len(frames) > 1:
+        return _of_clip(pipeline, lambda _: iter(frames), quiet)
+    (pixels,) = frames
+    tracks = [Track.of(pixels, face) for face in pipeline.faces(pixels)]
+    shown = images.reduced(pixels, clips.FRAME_SIDE)  # results wait in memory, several at a time
+    return Probe({0: shown}, tracks, original=(pixels.shape[1], pixels.shape[0]))
+
+
+def _of_clip(
+    pipeline: Pipeline,
+    frames: clips.Frames,
+    progress: Progress,
+    original: tuple[int, int] | None = None,
+) -> Probe:
+    """Find the tracks in a clip. `original` is its size, if its frames come reduced."""
+    clip = tracking.follow(pipeline, frames, progress)
+    size = original or clip.size
+    scale = size[0] / clip.size[0]
+    tracks = [replace(track, face=track.face.moved(scale)) for track in clip.tracks]
+    return Probe(clip.shown, tracks, clip.length, size)

@@ -4,6 +4,7 @@ import math
 import threading
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Protocol
 
@@ -15,8 +16,6 @@ from dfi.keypoints.points import Array
 from dfi.runtime import cpu
 
 PLAUSIBLE = 0.3  # the confidence below which a detection is only a hint
-GLANCE = 768  # pixels across the first look at a large photo
-_LARGE = 140  # a face of this many pixels fills the networks' inputs
 
 
 @dataclass(frozen=True)
@@ -60,23 +59,15 @@ class YuNet:
     _AGAIN = (96, 128, 160)
     _WHOLE = 224  # a photo's longer side at which a face that fills it is still found
     _FINEST = 3200
+    _TILE = 1120  # pixels across one pass, which bounds the memory that each lane keeps
+    _MARGIN = 96  # around a tile: half of the largest face that is looked for
 
     def __init__(self, path: Path) -> None:
         self._session = _session(path)
 
     def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
         longest = max(pixels.shape)
-        return self._at(
-            pixels, [side / longest for side in self._AGAIN] if again else self._scales(longest)
-        )
-
-    def close_up(self, glance: Array) -> list[Detection] | None:
-        """Detect the faces of a reduced photo, if it shows large ones and no smaller one."""
-        found = self._at(glance, [side / max(glance.shape) for side in (self._WHOLE, GLANCE)])
-        sizes = [one.box[2:].max() for one in found if one.confidence >= PLAUSIBLE]
-        return found if sizes and min(sizes) >= _LARGE else None
-
-    def _at(self, pixels: Array, scales: list[float]) -> list[Detection]:
+        scales = [side / longest for side in self._AGAIN] if again else self._scales(longest)
         rows = np.vstack([self._rows(pixels, scale) for scale in scales])
         rows = rows[np.argsort(-rows[:, 4])[:5000]]
         kept = cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), self.THRESHOLD, 0.3)
@@ -96,16 +87,32 @@ class YuNet:
         small, back = _scaled(pixels, scale)
         below, beside = (-side % 32 for side in small.shape[:2])
         small = cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        out = self._session(small[None, :, :, ::-1])
+        tiles = product(self._spans(small.shape[1]), self._spans(small.shape[0]))
+        rows = np.vstack([self._tile_rows(small, *np.transpose(tile)) for tile in tiles])
+        return np.asarray(rows * [*back, *back, 1, *np.tile(back, 5)])
+
+    def _spans(self, side: int) -> list[tuple[int, int]]:
+        """Split a side into about equal parts that fit a tile, on the network's coarsest grid."""
+        cuts = np.linspace(0, side // 32, math.ceil(side / self._TILE) + 1).round()
+        return list(pairwise(32 * cuts.astype(int)))
+
+    def _tile_rows(self, pixels: Array, start: Array, stop: Array) -> Array:
+        """Detect the faces between two corners (x, y), seen with a margin around them."""
+        left, top = origin = np.maximum(start - self._MARGIN, 0)
+        right, bottom = stop + self._MARGIN
+        tile = pixels[top:bottom, left:right]
+        out = self._session(tile[None, :, :, ::-1])
         rows = []
         for stride in (8, 16, 32):
             confidence = np.sqrt(out[f"cls_{stride}"] * out[f"obj_{stride}"]).ravel()
             hits = np.flatnonzero(confidence > self.THRESHOLD)
-            cell = np.column_stack(np.divmod(hits, small.shape[1] // stride)[::-1])
-            box, unit = out[f"bbox_{stride}"][0, hits], stride * back
-            size = np.exp(box[:, 2:]) * unit
-            corner = (cell + box[:, :2]) * unit - size / 2
-            marks = (cell[:, None] + out[f"kps_{stride}"][0, hits].reshape(-1, 5, 2)) * unit
+            cell = np.column_stack(np.divmod(hits, tile.shape[1] // stride)[::-1]) * stride + origin
+            own = ((cell >= start) & (cell < stop)).all(axis=1)
+            hits, cell = hits[own], cell[own]
+            box = out[f"bbox_{stride}"][0, hits]
+            size = np.exp(box[:, 2:]) * stride
+            corner = cell + box[:, :2] * stride - size / 2
+            marks = cell[:, None] + out[f"kps_{stride}"][0, hits].reshape(-1, 5, 2) * stride
             rows.append(np.column_stack([corner, size, confidence[hits], marks.reshape(-1, 10)]))
         return np.vstack(rows)
 

@@ -4,15 +4,20 @@ import math
 
 import numpy as np
 
-from dfi.detection import detectors
+from dfi.detection import detectors, turning
 from dfi.detection.detectors import PLAUSIBLE, Detection, Detector
 from dfi.detection.faces import Face
+from dfi.detection.turning import Reading
 from dfi.errors import ImageError
 from dfi.keypoints.crops import CropBox
 from dfi.keypoints.model import KeypointModel
 from dfi.keypoints.points import Array
+from dfi.media import images
 
 MAX_FACES = 300
+_AT_ONCE = 64  # detections that are given to the keypoint network
+_TURNED_SIDE = 1600  # pixels across the copy in which the other ways up are tried
+_APART = 0.7  # crops' sides between the centres of two different faces
 _HINTS = 4  # that are followed up in a photo
 _SMALLEST_HINT = 36  # pixels across its crop
 _SAME_FACE = 0.3  # crops' sides between the centres of two proposals for one face
@@ -29,21 +34,60 @@ class FaceFinder:
         self._detector = detector
         self._keypoint_model = keypoint_model
 
-    def __call__(self, pixels: Array, found: list[Detection] | None = None) -> list[Face]:
-        """Return every face, the main one first. `found` holds any detections made before."""
-        if found is None:
-            found = self._detector(pixels)
+    def __call__(self, pixels: Array) -> list[Face]:
+        """Return every face of a photo that may lie any way up, the main one first."""
+        upright = self._reading(pixels)
+        faces = upright.faces
+        # Viola-Jones and the paper's networks cannot say how sure they are.
+        can_doubt = self._keypoint_model.flags_hidden and isinstance(
+            self._detector, detectors.YuNet
+        )
+        if can_doubt and upright.is_doubtful:
+            faces = self._if_turned(pixels, upright) or faces
+        return _main_first(faces, pixels)
+
+    def upright(self, pixels: Array) -> list[Face]:
+        """Return every face of a picture that is taken to be upright, the main one first."""
+        return _main_first(self._reading(pixels).faces, pixels)
+
+    def _reading(self, pixels: Array) -> Reading:
+        found = self._detector(pixels)
         plausible = [one for one in found if one.confidence >= PLAUSIBLE]
-        if len(plausible) > MAX_FACES:
-            raise ImageError(f"The photo has more than {MAX_FACES} faces. Crop it into parts.")
-        faces = self._confirmed(pixels, plausible, known=[])
+        faces: list[Face] = []
+        for start in range(0, len(plausible), _AT_ONCE):
+            faces = self._confirmed(pixels, plausible[start : start + _AT_ONCE], known=faces)
+            if len(faces) > MAX_FACES:
+                raise ImageError(f"The photo has more than {MAX_FACES} faces. Crop it into parts.")
         if self._keypoint_model.flags_hidden:  # only that network can reject a false hint
             hints = [one for one in found[len(plausible) :] if _may_be_another(one, faces)]
             faces = self._confirmed(pixels, hints[:_HINTS], known=faces)
             if not faces:
                 hints = self._detector(pixels, again=True)
                 faces = self._confirmed(pixels, hints[:_HINTS], known=[])
-        return sorted(faces, key=lambda face: -detectors.prominence(face.box, pixels.shape))
+        return Reading(faces, _confidence(found))
+
+    def _if_turned(self, pixels: Array, upright: Reading) -> list[Face]:
+        """Return the faces that turning the photo shows, if both networks prefer it so."""
+        small = images.reduced(pixels, _TURNED_SIDE)
+        confidences = {
+            turns: _confidence(self._detector(turning.turned(small, turns))) for turns in (1, 2, 3)
+        }
+        turns = max(confidences, key=confidences.__getitem__)
+        if confidences[turns] <= max(turning.LEAST_CONFIDENCE, upright.confidence):
+            return []
+        other_way = turning.turned(pixels, turns)
+        reading = self._reading(other_way)
+        if not reading.is_clearer_than(upright):
+            return []
+        faces = [turning.turned_face(face, other_way.shape, -turns) for face in reading.faces]
+        # Somebody may stand upright beside somebody who lies down.
+        taken = [CropBox.around(face.points) for face in faces]
+        return faces + [
+            face
+            for face in upright.faces
+            if face.uncertainty < turning.MOST_UNCERTAINTY
+            and all(box.offset(CropBox.around(face.points)) > _APART for box in taken)
+        ]
 
     def _confirmed(self, pixels: Array, found: list[Detection], known: list[Face]) -> list[Face]:
         """Return the known faces, and those of the detections that are further faces."""
@@ -66,6 +110,14 @@ class FaceFinder:
         return faces
 
 
+def _confidence(found: list[Detection]) -> float:
+    return found[0].confidence if found else 0.0
+
+
+def _main_first(faces: list[Face], pixels: Array) -> list[Face]:
+    return sorted(faces, key=lambda face: -detectors.prominence(face.box, pixels.shape))
+
+
 def _uncertainty_allowed(detection: Detection) -> float:
     return next(limit for least, limit in _UNCERTAINTY_ALLOWED if detection.confidence >= least)
 
@@ -77,7 +129,7 @@ def _may_be_another(hint: Detection, faces: list[Face]) -> bool:
     boxes = [CropBox.around(face.points) for face in faces]
     usual = np.median([box.side for box in boxes])
     as_large = max(_SMALLEST_HINT, 0.65 * usual) < hint.crop_box.side < 1.6 * usual
-    apart = all(box.offset(hint.crop_box) > 0.7 for box in boxes)
+    apart = all(box.offset(hint.crop_box) > _APART for box in boxes)
     return bool(as_large) and apart
 
 

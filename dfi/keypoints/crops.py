@@ -10,6 +10,7 @@ from dfi.keypoints import points as scheme
 from dfi.keypoints.points import Array
 
 SIDE_IN_EYE_SPANS = 2.2
+_LONGEST_TO_WARP = 32_766  # pixels; OpenCV's warps count them in 16 bits
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def warp(pixels: Array, matrix: Array, size: int, *, extend: bool = False) -> Ar
     if scale < 1e-6:  # from points that all lie on one spot
         return np.zeros((size, size, 3), np.uint8)
     if scale < 0.7:
-        corners = transform(invert(matrix), np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * size)
+        corners = _corners(matrix, size)
         left, top = np.maximum(corners.min(axis=0) - 2 / scale, 0).astype(int)
         right, bottom = np.maximum(corners.max(axis=0) + 2 / scale, 0).astype(int)
         region = pixels[top:bottom, left:right]
@@ -91,5 +92,17 @@ def warp(pixels: Array, matrix: Array, size: int, *, extend: bool = False) -> Ar
         pixels = cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA)
         origin = np.array([left, top]) + (factor - 1) / 2
         matrix = np.column_stack([matrix[:, :2] * factor, transform(matrix, origin)])
+    elif max(pixels.shape) > _LONGEST_TO_WARP:
+        corners = _corners(matrix, size)
+        last = np.array(pixels.shape[1::-1]) - 1
+        left, top = origin = np.clip(corners.min(axis=0) - 2, 0, last).astype(int)
+        right, bottom = np.clip(corners.max(axis=0) + 2, 0, last).astype(int)
+        pixels = pixels[top : bottom + 1, left : right + 1]
+        matrix = np.column_stack([matrix[:, :2], transform(matrix, origin)])
     border = cv2.BORDER_REPLICATE if extend else cv2.BORDER_CONSTANT
     return np.asarray(cv2.warpAffine(pixels, matrix, (size, size), borderMode=border))
+
+
+def _corners(matrix: Array, size: int) -> Array:
+    """Return where the corners (4, 2) of a cut-out lie in the photo."""
+    return transform(invert(matrix), np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * size)

@@ -2,27 +2,32 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import IO
 
+import cv2
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
-from PIL.JpegImagePlugin import JpegImageFile
+from PIL import Image, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
 from dfi.errors import ImageError
 from dfi.keypoints.points import Array
+from dfi.media import formats, jpeg, upright
+from dfi.runtime import memory
 
 MAX_PIXELS = 120_000_000
+MAX_SIDE = 65_500  # also the most that a JPEG holds
 MAX_BYTES = 100 * 2**20
 STORED_SIDE = 2560  # a stored probe is reduced to this
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+_PAGES = 16  # of a TIFF, among which its photo is looked for
 _TOO_MANY_BYTES = f"The file is larger than {MAX_BYTES // 2**20} MB."
 _TOO_MANY_PIXELS = f"The image has more than {MAX_PIXELS // 10**6} megapixels."
+_DAMAGED = "The image is damaged or cut short."
 
 pillow_heif.register_heif_opener()
 # MAX_PIXELS is the limit; Pillow would warn below it.
@@ -56,7 +61,7 @@ def as_pixels(photo: PhotoLike) -> Array:
         raise ImageError("The image has no pixels.")
     with _as_image_errors():
         _check_size(photo)
-        return _upright(photo.copy())
+        return upright.rgb(photo)
 
 
 def _image_of(array: Array) -> Image.Image:
@@ -69,93 +74,118 @@ def _image_of(array: Array) -> Image.Image:
 
 def read(source: Source) -> Array:
     """Decode a photo to upright RGB of shape (height, width, 3)."""
-    with _opened(source) as image:
-        return _upright(image)
+    data = read_bytes(Path(source)) if isinstance(source, str | Path) else source.read()
+    try:
+        return _decode(data)
+    except ImageError as error:
+        if str(error) != _DAMAGED or not jpeg.lacks_end_marker(data):
+            raise
+    # If two different endings give one picture, no pixel depended on what is missing.
+    one, other = jpeg.endings(data)
+    checksum = zlib.crc32(_decode(data + one).data)
+    pixels = _decode(data + other)
+    if zlib.crc32(pixels.data) != checksum:
+        raise ImageError(_DAMAGED)
+    return pixels
 
 
-@dataclass(frozen=True)
-class Glance:
-    """A photo reduced by a whole factor, which in a JPEG spares most of the decoding."""
-
-    pixels: Array
-    factor: int
-    size: tuple[int, int]  # the upright original's width and height
-    whole: Callable[[], Array]
+def _decode(data: bytes) -> Array:
+    with _opened(data) as image:
+        memory.reserve(image.width * image.height * formats.bytes_a_pixel(image))
+        return upright.rgb(image)
 
 
-def glance(data: bytes, least: int) -> Glance:
-    """Decode a photo reduced by up to eight, but not below a longer side of `least`."""
-    with _opened(io.BytesIO(data)) as image:
-        size = image.size
-        factor = next((n for n in (8, 4, 2) if max(size) >= n * least and min(size) >= 64), 1)
-        if isinstance(image, JpegImageFile):
-            image.draft(None, (size[0] // factor, size[1] // factor))
-        if image.size == size:
-            whole = _upright(image)
-            pixels = np.asarray(Image.fromarray(whole).reduce(factor)) if factor > 1 else whole
-            return Glance(pixels, factor, (whole.shape[1], whole.shape[0]), lambda: whole)
-        drafted, pixels = image.size, _upright(image)
-        upright = size if pixels.shape[1::-1] == drafted else (size[1], size[0])
-        return Glance(pixels, factor, upright, lambda: read(io.BytesIO(data)))
-
-
-def _upright(image: Image.Image) -> Array:
-    ImageOps.exif_transpose(image, in_place=True)
-    return _rgb(image)
+def pixel_count(file: IO[bytes]) -> int:
+    """Read from a photo's header how many pixels it has."""
+    with _as_image_errors(), Image.open(file, formats=formats.PHOTOS) as image:
+        _seek_photo(image)
+        return image.width * image.height
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Image.Image]:
-    with _as_image_errors(), Image.open(source, formats=FORMATS) as image:
-        _check_size(image)
-        yield image
+def _opened(data: bytes) -> Iterator[Image.Image]:
+    with _as_image_errors():
+        if advice := formats.advice(data):
+            raise ImageError(advice)
+        with Image.open(io.BytesIO(data), formats=formats.PHOTOS) as image:
+            _seek_photo(image)
+            _check_size(image)
+            yield image
+
+
+def _seek_photo(image: Image.Image) -> None:
+    """Turn to a TIFF's first page that is no thumbnail of another."""
+    if not isinstance(image, TiffImageFile):
+        return
+    areas = []
+    for page in range(_PAGES):
+        try:
+            image.seek(page)
+        except Exception:  # the last page is behind us, or the next is damaged
+            break
+        areas.append(image.width * image.height)
+    image.seek(next(page for page, area in enumerate(areas) if 2 * area > max(areas)))
 
 
 def _check_size(image: Image.Image) -> None:
-    if image.width * image.height > MAX_PIXELS:
+    pixels = image.width * image.height
+    most = memory.BUDGET // formats.bytes_a_pixel(image)
+    if pixels > MAX_PIXELS:
         raise ImageError(_TOO_MANY_PIXELS)
+    if max(image.size) > MAX_SIDE:
+        raise ImageError(f"The image is more than {MAX_SIDE:,} pixels across.")
+    if pixels > most:
+        raise ImageError(
+            f"This kind of {image.format} may have up to {most // 10**6} megapixels. "
+            "Reduce it, or save it as an ordinary JPEG."
+        )
 
 
 @contextmanager
 def _as_image_errors() -> Iterator[None]:
-    """Turn what Pillow raises on a bad file into an error that its user can read."""
+    """Turn what Pillow raises on a bad file, which may be of any type, into a readable error."""
     try:
         yield
+    except (ImageError, MemoryError):
+        raise
     except UnidentifiedImageError:
         raise ImageError("Not an image.") from None
     except Image.DecompressionBombError:
         raise ImageError(_TOO_MANY_PIXELS) from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise ImageError(f"{error.strerror}.") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
-        raise ImageError("The image is damaged or cut short.") from error
+    except Exception as error:
+        raise ImageError(_DAMAGED) from error
 
 
 def read_bytes(path: Path) -> bytes:
     """Read a photo's or a video's file, refusing one that is too large."""
     try:
-        if path.stat().st_size > MAX_BYTES:
+        size = path.stat().st_size
+        if size > MAX_BYTES:
             raise ImageError(_TOO_MANY_BYTES)
+        reserve_for_file(size)
         return path.read_bytes()
     except OSError as error:
         raise ImageError(f"{error.strerror}.") from None
 
 
-def _rgb(image: Image.Image) -> Array:
-    if image.mode.startswith(("I", "F")):
-        # Pillow's own conversion clips deep grey to white. Scanners fill 10, 12 or 16 bits.
-        grey = np.asarray(image, dtype=np.float32).clip(0)
-        white = next((top for top in (1, 255, 1023, 4095, 65535) if grey.max() <= top), grey.max())
-        image = Image.fromarray((grey * (255 / white)).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+def reserve_for_file(size: int) -> None:
+    """Wait for room to read a file, so that all threads hold about `MAX_BYTES` of files in all."""
+    memory.reserve(memory.BUDGET * size // MAX_BYTES)
 
 
 def orientation(data: bytes) -> int:
     """Return the EXIF orientation that `read` undoes; 1 for a photo stored upright."""
-    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    with _opened(data) as image:
+        return upright.orientation(image)
+
+
+def reduced(pixels: Array, longest: int) -> Array:
+    """Reduce a photo to fit a longer side. One that fits is returned as it is."""
+    scale = longest / max(pixels.shape[:2])
+    if scale >= 1:
+        return pixels
+    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
 def without_metadata(data: bytes, pixels: Array, *, png: bool) -> bytes:
@@ -164,7 +194,7 @@ def without_metadata(data: bytes, pixels: Array, *, png: bool) -> bytes:
         buffer = io.BytesIO()
         Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
         return buffer.getvalue()
-    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+    with Image.open(io.BytesIO(data), formats=formats.PHOTOS) as image:
         segments = {name for name, _ in getattr(image, "applist", [])}
         bare = image.format == "JPEG" and image.mode in {"RGB", "L"} and segments <= {"APP0"}
     return data if bare and data.find(b"\xff\xd9") == len(data) - 2 else to_jpeg(pixels)
@@ -172,9 +202,7 @@ def without_metadata(data: bytes, pixels: Array, *, png: bool) -> bytes:
 
 def to_jpeg(pixels: Array, *, longest: int | None = None, quality: int = 95) -> bytes:
     """Encode pixels with no metadata, reduced to fit `longest` if that is given."""
-    image = Image.fromarray(pixels)
-    if longest:
-        image.thumbnail((longest, longest))
+    image = Image.fromarray(reduced(pixels, longest) if longest else pixels)
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()

@@ -9,7 +9,7 @@ from django.db.models import Prefetch, QuerySet
 from accounts import audit
 from accounts.models import Action, Role, User
 from dfi_web.jobs import services as jobs
-from dfi_web.jobs.models import Job, Queue
+from dfi_web.jobs.models import Job
 from identification.models import NamedGallery, Search, StoredCandidate, Verdict
 from identification.services import uploads
 from identification.services.uploads import Upload
@@ -37,7 +37,7 @@ def identify(
     job = jobs.start(
         user,
         SEARCH,
-        uploads.queue_for(probes),
+        uploads.queue_for(photos),
         gallery=gallery and gallery.pk,
         top=top,
     )
@@ -60,7 +60,7 @@ def compare(user: User, first: Upload, second: Upload) -> Job:
     """Start the job that compares the main faces of two photos. Neither photo is kept."""
     user.require(Role.OPERATOR)
     uploads.check([first, second])
-    job = jobs.start(user, COMPARE, Queue.SEARCH)
+    job = jobs.start(user, COMPARE, uploads.queue_for([first, second]))
     for photo in (first, second):
         jobs.attach(job, photo)
     audit.record(user, Action.SEARCHED, "compared two photos")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dfi.detection import detectors
+from dfi.detection import detectors, turning
 from dfi.detection.faces import NO_FACE, Face, Track
 from dfi.errors import ImageError
 from dfi.keypoints import crops
@@ -45,7 +45,11 @@ def inspect(
     cut_out, face = _cut_out(pixels, faces[0])
     if already_chosen:  # the model in service may have changed since the question was put
         located = pipeline.keypoint_model(cut_out, [crops.CropBox.around(face.points)])[0]
-        face = replace(face, points=located.points, hidden=located.hidden)
+        face = replace(
+            face, points=located.points, hidden=located.hidden, uncertainty=located.uncertainty
+        )
+    if pipeline.keypoint_model.flags_hidden:
+        cut_out, face = _stood_up(cut_out, face)
     (template,) = pipeline.templates([Track.of(cut_out, face)])
     faults = template.faults
     if not faults and quality.is_small(face.points):
@@ -77,3 +81,9 @@ def _cut_out(pixels: Array, face: Face) -> tuple[Array, Face]:
     crop_box = crops.CropBox(left + (side - 1) / 2, top + (side - 1) / 2, side)
     cut_out = crops.warp(pixels, crop_box.matrix(size), size)
     return cut_out, face.moved(size / side, np.array([left, top]))
+
+
+def _stood_up(cut_out: Array, face: Face) -> tuple[Array, Face]:
+    """Turn a face that surely lies on its side or upside down, since a stored one is upright."""
+    turns = turning.quarter_turns(face) if face.uncertainty < turning.MOST_UNCERTAINTY else 0
+    return turning.turned(cut_out, turns), turning.turned_face(face, cut_out.shape, turns)

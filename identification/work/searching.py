@@ -1,25 +1,27 @@
 """Answering searches and comparisons."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
 from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 from django.db.models.fields.files import FieldFile
 
-from dfi import Result, api, probes
+from dfi import Comparison, Result, api, probes
 from dfi.detection.faces import NO_FACE
 from dfi.errors import ImageError
 from dfi.matching.decisions import Method
-from dfi.media import images
+from dfi.media import clips, images
 from dfi.probes import Probe
-from dfi.runtime import parallel
+from dfi.runtime.progress import Progress
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
 from identification import serving
 from identification.models import NamedGallery, Photo, ProbeFace, Search, StoredCandidate
 from identification.models.keypoints import keypoint_fields
 from identification.serving.cache import LoadedIndex, StaleIndexError
+from identification.work.watching import Watch
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,14 @@ def search(claim: Claim, loaded: LoadedIndex, gallery: int | None, top: int) -> 
         files[upload.slot].append(upload.file)
     unfinished = list(claim.job.searches.filter(finished=False, pk__in=files).order_by("pk"))
 
-    def read(row: Search) -> tuple[Probe, bytes]:
-        probe = probes.read(loaded.pipeline, list(map(_content, files[row.pk]))).as_one_picture()
-        jpeg = images.to_jpeg(probe.pixels, longest=images.STORED_SIDE, quality=92)
-        return probe, jpeg
+    def read(row: Search, progress: Progress) -> tuple[Probe, bytes]:
+        probe = probes.read(loaded.pipeline, _contents(files[row.pk]), progress).as_one_picture()
+        stored = images.reduced(probe.pixels, images.STORED_SIDE)
+        shown = dict.fromkeys(probe.shown, stored)
+        return replace(probe, shown=shown), images.to_jpeg(stored, quality=92)
 
-    for done, (row, outcome) in enumerate(parallel.each(read, unfinished)):
-        claim.report(done / len(unfinished), f"Photo {done + 1} of {len(unfinished)}")
+    watch = Watch(claim)
+    for row, outcome in watch.each(read, unfinished):
         method, row.notice = _usable_method(loaded, row.method)
         row.method = method
         row.model = loaded.index.model.name
@@ -59,17 +62,28 @@ def search(claim: Claim, loaded: LoadedIndex, gallery: int | None, top: int) -> 
             row.error = str(outcome)
         else:
             probe, jpeg = outcome
-            row.image = ContentFile(jpeg, "probe")
             row.frames = probe.length
             row.width, row.height = probe.size
             with loaded.lock:
                 matcher = loaded.matcher(gallery)
-                results = api.search(loaded.pipeline, probe, matcher, method, top)
+                results = api.search(loaded.pipeline, probe, matcher, method, top, watch.finishing)
             row.error = "" if results else NO_FACE
+            # Uploaded before the lock is taken, so that slow storage holds up nobody else.
+            row.image.save("probe", ContentFile(jpeg), save=False)
+        _store_or_discard(claim, loaded, row, results)
+
+
+def _store_or_discard(
+    claim: Claim, loaded: LoadedIndex, row: Search, results: list[Result[int]]
+) -> None:
+    """Store a finished search. If it is gone or cannot be stored, delete its uploaded probe."""
+    with ExitStack() as unless_stored:
+        unless_stored.callback(row.image.delete, save=False)
         with claim.writing():
             loaded.require_in_service()
             if Search.objects.filter(pk=row.pk).exists():
                 _store(row, results)
+                unless_stored.pop_all()
 
 
 def _store(row: Search, results: list[Result[int]]) -> None:
@@ -116,8 +130,15 @@ def _threshold_fields(result: Result[int]) -> dict[str, float]:
 
 def compare(claim: Claim, loaded: LoadedIndex) -> ComparisonResult:
     """Judge whether the main faces of a job's two photos are one person's."""
-    first, second = (_content(upload.file) for upload in claim.job.attachments.all())
-    comparison = api.compare_under(loaded.pipeline, loaded.calibration, first, second)
+
+    def read(pair: list[FieldFile], progress: Progress) -> Comparison:
+        first, second = _contents(pair)
+        return api.compare_under(loaded.pipeline, loaded.calibration, first, second, progress)
+
+    files: list[FieldFile] = [upload.file for upload in claim.job.attachments.all()]
+    ((_, comparison),) = Watch(claim).each(read, [files])
+    if isinstance(comparison, ImageError):
+        raise comparison
     method, notice = _usable_method(loaded, Method.APPEARANCE)
     return ComparisonResult(
         decision=comparison.decision,
@@ -129,9 +150,13 @@ def compare(claim: Claim, loaded: LoadedIndex) -> ComparisonResult:
     )
 
 
-def _content(file: FieldFile) -> bytes:
+def _contents(files: list[FieldFile]) -> list[bytes]:
+    """Read the files that are worked on together, once there is room for them."""
     try:
-        return storage.read(file)
+        sizes = [file.size for file in files]
+        clips.check_burst(sizes)
+        images.reserve_for_file(sum(sizes))
+        return [storage.read(file) for file in files]
     except FileNotFoundError:
         raise ImageError("The file is gone.") from None
 

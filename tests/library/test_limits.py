@@ -10,13 +10,15 @@ import zlib
 import numpy as np
 import pytest
 
+from dfi.detection import finder
 from dfi.errors import ImageError
 from identification.files import archives
-from tests import photos
+from tests import footage, photos
 
 READERS = {
-    ".png": "clips.read([images.read_bytes(path)])",
-    ".burst": "clips.read([images.read_bytes(path)] * 30)",
+    ".png": "images.read(path)",
+    ".burst": "clips.Burst([images.read_bytes(path)] * 30)",
+    ".mp4": "list(videos.Video(images.read_bytes(path)).frames(float))",
     ".zip": "archives.unpack(path.open('rb'), path.parent)",
     ".csv": "tables.read(path, ['name'])",
     ".json": "coco.read(path)",
@@ -27,7 +29,7 @@ import resource, sys
 from pathlib import Path
 from identification.files import archives, tables
 from dfi.keypoints import cards
-from dfi.media import clips, images
+from dfi.media import clips, images, videos
 from dfi.errors import InputError
 from training.engine.data.formats import coco
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -46,10 +48,26 @@ def huge(path):
     os.truncate(path, 3 * 2**30)
 
 
-def pixel_bomb(path):
+def pixel_bomb(path, size=(12_000, 12_000)):
     data = photos.encoded(np.zeros((8, 8, 3), np.uint8), "PNG")
-    header = b"IHDR" + struct.pack(">II", 12_000, 12_000) + data[24:29]
+    header = b"IHDR" + struct.pack(">II", *size) + data[24:29]
     path.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
+
+
+def endless_column(path):
+    pixel_bomb(path, (1, 110_000_000))
+
+
+def large_jpeg_2000(path):
+    data = photos.encoded(np.zeros((9, 9, 3), np.uint8), "JPEG2000")
+    path.write_bytes(data.replace(struct.pack(">II", 9, 9), struct.pack(">II", 7000, 7000)))
+
+
+def endless_index(path):
+    data = bytearray(footage.encoded([np.zeros((32, 32, 3), np.uint8)], codec="mpeg4"))
+    for box, count_at in ((b"stsz", 12), (b"stts", 12), (b"stsc", 16)):
+        struct.pack_into(">I", data, data.find(box) + count_at, 40_000_000)
+    path.write_bytes(data)
 
 
 def large_frame(path):
@@ -75,6 +93,9 @@ def zip_bomb(path):
         (huge, ".csv", "larger than 100 MB"),
         (huge, ".json", "larger than 100 MB"),
         (pixel_bomb, ".png", "120 megapixels"),
+        (endless_column, ".png", "65,500 pixels across"),
+        (large_jpeg_2000, ".png", "up to 40 megapixels"),
+        (endless_index, ".mp4", "damaged"),
         (large_frame, ".burst", "300 megapixels"),
         (endless_directory, ".zip", "200,000 entries"),
         (zip_bomb, ".zip", "more than 20 GB"),
@@ -95,4 +116,17 @@ def test_it_is_refused_within_256_megabytes(tmp_path, make, suffix, message):
 @pytest.mark.models
 def test_a_photo_with_too_many_faces_is_refused(pipeline):
     with pytest.raises(ImageError, match="more than 300 faces"):
-        pipeline.faces(np.tile(photos.astronaut()[50:190:2, 160:290:2], (18, 18, 1)))
+        pipeline.faces(crowd(18, 18))
+
+
+@pytest.mark.models
+def test_faces_are_counted_only_once_they_are_confirmed(pipeline, monkeypatch):
+    def twice_over(pixels, again=False):
+        return [one for one in pipeline.detector(pixels, again) for _ in range(2)]
+
+    monkeypatch.setattr(finder, "MAX_FACES", 12)
+    assert len(finder.FaceFinder(twice_over, pipeline.keypoint_model)(crowd(3, 4))) == 12
+
+
+def crowd(rows, columns):
+    return np.tile(photos.astronaut()[50:190:2, 160:290:2], (rows, columns, 1))

@@ -10,6 +10,7 @@ from skimage import data
 
 import dfi
 from dfi import disguises, probes
+from dfi.detection import turning
 from dfi.keypoints import cards, crops, model, temporal
 from dfi.keypoints.crops import CropBox
 from dfi.keypoints.networks import export, files
@@ -20,7 +21,6 @@ from dfi.recognition import alignment, quality
 from dfi.recognition.templates import unit
 from dfi.runtime import cuda, hub
 from tests import photos
-from tests.photos import stored_turned
 from tests.settings import ZOO
 
 
@@ -192,23 +192,57 @@ def test_sface_in_onnx_runtime_agrees_with_openvino(pipeline, samples, device):
     assert (unit(vectors) * unit(pipeline.recogniser.embed(faces))).sum(axis=1).min() > 0.998
 
 
-@pytest.mark.shared
-@pytest.mark.parametrize(("format", "orientation"), [("JPEG", 1), ("JPEG", 6), ("PNG", 7)])
-def test_a_close_up_read_at_a_glance_gives_the_whole_photos_points(pipeline, format, orientation):
-    pixels = cv2.resize(photos.admiral(), (2805, 3301))
-    data = (
-        photos.encoded(pixels) if orientation == 1 else stored_turned(pixels, orientation, format)
-    )
-    probe, (face,) = probes.read(pipeline, [data]), pipeline.faces(pixels)
-    assert (probe.size, probe.pixels.shape[:2]) == ((2805, 3301), (826, 702))
-    assert probe.tracks[0].face.points == pytest.approx(
-        face.points, abs=0.015 * eye_span(face.points)
-    )
-
-
-@pytest.mark.shared
-def test_a_small_face_behind_a_close_up_is_found(pipeline):
+@pytest.mark.models
+def test_a_tiny_face_behind_a_close_up_is_found(pipeline):
     pixels = cv2.resize(photos.admiral()[:384], (4000, 3000))
-    pixels[200:712, 100:612] = photos.astronaut()
+    pixels[200:400, 100:300] = images.reduced(photos.astronaut(), 200)
     probe = probes.read(pipeline, [photos.encoded(pixels)])
-    assert [track.face.box[2] < 120 for track in probe.tracks] == [False, True]
+    assert [track.face.box[2] < 45 for track in probe.tracks] == [False, True]
+
+
+@pytest.mark.models
+def test_a_face_is_found_once_wherever_the_detectors_tiles_meet(pipeline):
+    face = images.reduced(photos.astronaut()[40:200, 145:305], 80)
+    pixels = np.full((2400, 2400, 3), 128, np.uint8)
+    places = [(1160 + 16 * n, 200 + 130 * n) for n in range(-1, 5)] + [(1180, 1180), (300, 1180)]
+    for left, top in places:
+        pixels[top : top + 80, left : left + 80] = face
+    noses = sorted(found.points[10].tolist() for found in pipeline.faces(pixels))
+    assert len(noses) == len(places)
+    for place in places:
+        assert np.abs(np.array(noses) - place - (39.5, 43.5)).max(axis=1).min() < 4
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("disguise", ["", "mask"])
+def test_a_turned_photo_gives_the_upright_face_in_its_own_frame(pipeline, samples, turns, disguise):
+    pixels = photos.astronaut()[:400]
+    if disguise:
+        pixels = disguises.wear(pixels, samples[0].points, disguise, np.random.default_rng(1))[0]
+    (upright,) = pipeline.faces(pixels)
+    (face,) = dfi.detect(np.rot90(pixels, turns), pipeline=pipeline)
+    # For each pixel of the turned photo, where it lay in the upright one.
+    origins = np.rot90(np.dstack(np.meshgrid(range(512), range(400))), turns)
+    x, y = face.points.round().astype(int).T
+    assert origins[y, x] == pytest.approx(upright.points, abs=3)
+    assert face.covered == upright.covered
+    assert (face.box[:2] < face.points).all()
+    assert (face.points < face.box[:2] + face.box[2:]).all()
+
+
+@pytest.mark.models
+def test_an_ordinary_photo_is_not_tried_turned(pipeline, monkeypatch):
+    monkeypatch.setattr(turning, "turned", lambda *_: pytest.fail("It was turned."))
+    assert len(pipeline.faces(photos.both())) == 2
+
+
+@pytest.mark.models
+def test_a_face_far_along_a_panorama_is_found(pipeline):
+    pixels = np.full((600, 40_000, 3), 128, np.uint8)
+    pixels[:, 35_000:35_512] = photos.admiral()
+    (face,) = dfi.detect(pixels, pipeline=pipeline)
+    (alone,) = pipeline.faces(photos.admiral())
+    assert face.points - [35_000, 0] == pytest.approx(alone.points, abs=5)
+    cut_out = crops.warp(pixels, CropBox(35_255.5, 255.5, 512).matrix(512), 512)
+    assert np.array_equal(cut_out, photos.admiral()[:512])
