@@ -3,9 +3,11 @@
 
 const PREVIEWS = 8;
 const zones = [...document.querySelectorAll(".drop")];
+const prompts = new Map(zones.map((zone) => [zone, [...zone.querySelector(".prompt").childNodes]]));
 
 function show(zone) {
   const files = [...zone.querySelector("input").files];
+  zone.querySelector(".clear").hidden = !files.length;
   const previews = files.slice(0, PREVIEWS).map((file) => {
     const image = Object.assign(new Image(), { src: URL.createObjectURL(file), alt: "" });
     image.onload = () => URL.revokeObjectURL(image.src);
@@ -14,7 +16,7 @@ function show(zone) {
   });
   zone.querySelector(".previews").replaceChildren(...previews);
   const summary = files.length === 1 ? files[0].name : `${files.length} files`;
-  zone.querySelector(".prompt").textContent = summary;
+  zone.querySelector(".prompt").replaceChildren(...(files.length ? [summary] : prompts.get(zone)));
 }
 
 function add(zone, files) {
@@ -74,7 +76,19 @@ for (const zone of zones) {
   }
   camera.hidden = !navigator.mediaDevices; // browsers offer it on https and on localhost only
   camera.addEventListener("click", () => takePhoto(zone));
+  zone.querySelector(".clear").addEventListener("click", () => {
+    zone.querySelector("input").value = "";
+    show(zone);
+  });
 }
+
+// After Back, the browser refills a form without telling it. Show all that it would now send.
+addEventListener("pageshow", () => {
+  zones.forEach(show);
+  for (const select of document.querySelectorAll("details select")) {
+    if (select.selectedIndex > 0) select.closest("details").open = true;
+  }
+});
 
 document.addEventListener("paste", ({ clipboardData }) => {
   const zone = zones.find((one) => !one.querySelector("input").files.length) ?? zones.at(-1);
@@ -82,8 +96,8 @@ document.addEventListener("paste", ({ clipboardData }) => {
 });
 
 // An upload can take a while; a second click must not send it twice.
-document.addEventListener("submit", ({ target, submitter }) => {
-  if (target.enctype !== "multipart/form-data" || !submitter) return;
+document.addEventListener("submit", ({ target, submitter, defaultPrevented }) => {
+  if (defaultPrevented || target.enctype !== "multipart/form-data" || !submitter) return;
   const label = submitter.textContent;
   submitter.disabled = true;
   submitter.textContent = "Sending…";

@@ -1,5 +1,6 @@
 """Keypoints and the star-net drawn into a photo, in the paper's colours."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from dfi.keypoints.points import COUNT, NOSE, Array
 COLOURS = [*["#00ffff"] * 10, "#ffff00", *["#00ff00"] * 3]
 _WHITE = (255, 255, 255)
 _MIN_SIDE = 600
+_LABEL_WIDTH = 18  # characters, which is about a face's width
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +55,19 @@ def _labelled(picture: Picture, marks: Sequence[Mark]) -> Image.Image:
     pen = ImageDraw.Draw(image)
     for mark, points in zip(marks, placed, strict=True):
         box = CropBox.around(_scaled(points, _enlargement(picture.pixels)))
-        size = max(14, round(box.side / 9))
-        below = min(box.y + box.side / 2, image.height - 1.5 * size)
-        font = ImageFont.load_default(size)
-        pen.text(
-            (box.x, below), mark.label, "white", font, "ma", stroke_width=2, stroke_fill="black"
-        )
+        _write_below(pen, box, mark.label, image.size)
     return image
+
+
+def _write_below(pen: ImageDraw.ImageDraw, box: CropBox, label: str, size: tuple[int, int]) -> None:
+    """Write a label under a face, moved as far as is needed to stay in the picture."""
+    width, height = size
+    text = textwrap.fill(label, _LABEL_WIDTH, max_lines=3, placeholder="...")
+    font = ImageFont.load_default(max(14, round(box.side / 9), round(width / 70)))
+    _, _, across, down = pen.textbbox((0, 0), text, font, stroke_width=2)
+    left = max(2, min(box.x - across / 2, width - across - 2))
+    top = min(box.y + box.side / 2, height - down - 4)
+    pen.text((left, top), text, "white", font, align="center", stroke_width=2, stroke_fill="black")
 
 
 def overlay(pixels: Array, faces: Iterable[tuple[Array, Array]]) -> Array:
@@ -73,7 +81,7 @@ def overlay(pixels: Array, faces: Iterable[tuple[Array, Array]]) -> Array:
 
 def _draw_face(canvas: Array, points: Array, hidden: Array) -> None:
     """Draw the rays from the nose, then a dot for a visible point and a ring for a hidden one."""
-    radius = max(2, round(CropBox.around(points).side / 80))
+    radius = max(2, round(CropBox.around(points).side / 120))
     spots = np.nan_to_num(points).round().astype(int).tolist()
     present = np.flatnonzero(scheme.present(points))
     if NOSE in present:

@@ -1,13 +1,9 @@
-"""The API of searches, comparisons and candidates."""
-
-from typing import Any
+"""The API of searches, verifications, detections and comparisons."""
 
 from django.http import Http404
 from django.http.response import HttpResponseBase
-from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, viewsets
+from django.shortcuts import get_object_or_404
 from rest_framework.decorators import action
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -15,24 +11,25 @@ from rest_framework.views import APIView
 from accounts.access import actor
 from accounts.models import Role
 from dfi_web.common import storage
-from dfi_web.common.api import ReadDeleteViewSet, file_schema, job_schema, valid
+from dfi_web.common.api import ReadDeleteViewSet, file_schema, valid
 from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
-from dfi_web.jobs.api import JobSerializer, WaitSerializer, job_response
+from dfi_web.jobs.api import job_response
+from identification.api.photo_bodies import ANY_BODY, UPLOAD_OR_BASE64, photo_schema
 from identification.api.serializers import searches as serializers
-from identification.api.serializers.subjects import EnrolledSerializer
 from identification.filters.searches import SearchFilter
-from identification.models import Search, StoredCandidate
-from identification.services import enrolment, erasure, rays, search_exports, searches
+from identification.models import Search
+from identification.services import erasure, search_exports, searches, verifications
 
 
 class Identify(APIView):
     """Starts searches."""
 
-    parser_classes = [MultiPartParser]
+    parser_classes = ANY_BODY
+    raw_field = "photos"
     write_role = Role.OPERATOR
 
-    @job_schema(serializers.IdentifySerializer, serializers.IdentifiedSerializer)
+    @photo_schema(serializers.IdentifySerializer, serializers.IdentifiedSerializer)
     def post(self, request: Request) -> Response:
         """Search for each face in each photo.
 
@@ -45,13 +42,48 @@ class Identify(APIView):
         return job_response(request, job, serializers.IdentifiedSerializer, searches=rows)
 
 
+class Verify(APIView):
+    """Starts verifications."""
+
+    parser_classes = ANY_BODY
+    raw_field = "photo"
+    write_role = Role.OPERATOR
+
+    @photo_schema(serializers.VerifySerializer, serializers.VerifiedSerializer)
+    def post(self, request: Request) -> Response:
+        """Check whether a photo's main face is one subject's. Only `match` means yes.
+
+        There is no liveness check. After a 202, poll the job and read `/searches/?job=`.
+        """
+        fields = valid(serializers.VerifySerializer, request)
+        wait = fields.pop("wait")
+        job = jobs.wait(verifications.verify(actor(request), **fields).job, wait)
+        search = get_object_or_404(searches.with_results(job.searches.all()))
+        return job_response(request, job, serializers.VerifiedSerializer, search=search)
+
+
+class Detect(APIView):
+    """Starts detections."""
+
+    parser_classes = ANY_BODY
+    raw_field = "photo"
+    write_role = Role.OPERATOR
+
+    @photo_schema(serializers.DetectSerializer, serializers.DetectionJobSerializer)
+    def post(self, request: Request) -> Response:
+        """Find each face's box, keypoints and what is covered, without searching for anybody."""
+        fields = valid(serializers.DetectSerializer, request)
+        job = jobs.wait(searches.detect(actor(request), fields["photo"]), fields["wait"])
+        return job_response(request, job)
+
+
 class Compare(APIView):
     """Starts comparisons."""
 
-    parser_classes = [MultiPartParser]
+    parser_classes = UPLOAD_OR_BASE64
     write_role = Role.OPERATOR
 
-    @job_schema(serializers.CompareSerializer, JobSerializer)
+    @photo_schema(serializers.CompareSerializer, serializers.ComparisonJobSerializer, raw=False)
     def post(self, request: Request) -> Response:
         """Compare the main faces of two photos.
 
@@ -59,8 +91,8 @@ class Compare(APIView):
         """
         fields = valid(serializers.CompareSerializer, request)
         wait = fields.pop("wait")
-        job = searches.compare(actor(request), **fields)
-        return job_response(request, jobs.wait(job, wait))
+        job = jobs.wait(searches.compare(actor(request), **fields), wait)
+        return job_response(request, job)
 
 
 class SearchViewSet(ReadDeleteViewSet):
@@ -69,6 +101,7 @@ class SearchViewSet(ReadDeleteViewSet):
     queryset = searches.with_results(Search.objects.all())
     serializer_class = serializers.SearchSerializer
     filterset_class = SearchFilter
+    read_role = Role.VIEWER
     write_role = Role.OPERATOR
 
     def perform_destroy(self, instance: Search) -> None:
@@ -76,7 +109,7 @@ class SearchViewSet(ReadDeleteViewSet):
         erasure.erase_search(actor(self.request), instance)
 
     @file_schema("text/csv", filters=True)
-    @action(detail=False)
+    @action(detail=False, read_role=Role.OPERATOR)
     def csv(self, request: Request) -> HttpResponseBase:
         """The results as a table, a row a face."""
         content = search_exports.results_csv(
@@ -91,45 +124,11 @@ class SearchViewSet(ReadDeleteViewSet):
         return storage.respond(self.get_object().image)
 
     @file_schema("image/jpeg")
-    @action(detail=True)
+    @action(detail=True, read_role=Role.OPERATOR)
     def overlay(self, request: Request, pk: str) -> HttpResponseBase:
-        """The probe with its keypoints and star-nets drawn in."""
+        """The probe with its keypoints, numbers and names drawn in."""
         search = self.get_object()
         if not search.image:
             raise Http404
         content = search_exports.overlay_jpeg(actor(request), search)
         return download(content, f"search-{pk}.jpg", "image/jpeg")
-
-
-class CandidateViewSet(mixins.RetrieveModelMixin, mixins.UpdateModelMixin, viewsets.GenericViewSet):
-    """Confirm or reject a candidate by changing its `verdict`."""
-
-    queryset = StoredCandidate.objects.all()
-    serializer_class = serializers.CandidateSerializer
-    http_method_names = ["get", "post", "patch"]
-    pagination_class = None
-    write_role = Role.OPERATOR
-
-    def perform_update(self, serializer: Any) -> None:
-        """Record the verdict."""
-        candidate = serializer.instance
-        verdict = serializer.validated_data.get("verdict", candidate.verdict)
-        searches.judge(actor(self.request), candidate, verdict)
-
-    @extend_schema(responses=serializers.RaySerializer(many=True))
-    @action(detail=True)
-    def rays(self, request: Request, pk: str) -> Response:
-        """Each ray's angle and its share of tau."""
-        candidate = self.get_object()
-        if not candidate.photo:
-            raise Http404
-        return Response(serializers.RaySerializer(rays.explain(candidate), many=True).data)
-
-    @job_schema(WaitSerializer, EnrolledSerializer)
-    @action(["post"], detail=True)
-    def enrol(self, request: Request, pk: str) -> Response:
-        """Add a confirmed probe's face to this candidate's photos."""
-        candidate = self.get_object()
-        wait = valid(WaitSerializer, request)["wait"]
-        job = jobs.wait(enrolment.add_confirmed_probe(actor(request), candidate), wait)
-        return job_response(request, job, EnrolledSerializer, subject=candidate.subject)

@@ -12,8 +12,10 @@ class WithGalleries(forms.Form):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if not NamedGallery.objects.exists():
-            for name in ("gallery", "galleries"):
+        if NamedGallery.objects.exists():
+            return
+        for name in ("gallery", "galleries"):
+            if not self.data.get(name):  # else its gallery has been deleted, and must be refused
                 self.fields.pop(name, None)
 
 

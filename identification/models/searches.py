@@ -4,7 +4,7 @@ from typing import Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, Exists, OuterRef, Q, Value, When
 from django.urls import reverse
 
 from dfi_web.common.storage import RandomName
@@ -15,12 +15,41 @@ METHODS = [("appearance", "Appearance"), ("star-net", "Star-net")]
 DECISIONS = [("match", "Match"), ("review", "Review"), ("no_match", "No match")]
 
 
+class SearchKind(models.TextChoices):
+    """Whether a search looks among many subjects, or checks one."""
+
+    IDENTIFY = "identify"
+    VERIFY = "verify"
+
+
+class Verdict(models.TextChoices):
+    """What a person made of a candidate."""
+
+    CONFIRMED = "confirmed"
+    REJECTED = "rejected"
+
+
+class FaceOutcome(models.TextChoices):
+    """Where a face stands, once people's verdicts are counted above the search's decision."""
+
+    MATCHED = "matched", "Match"
+    CONFIRMED = "confirmed", "Confirmed"
+    NEEDS_REVIEW = "needs_review", "Needs review"
+    REJECTED = "rejected", "Rejected"
+    NO_MATCH = "no_match", "No match"
+
+
 class Search(models.Model):
     """One probe. Its faces' vectors are never stored."""
 
     job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="searches")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    kind = models.CharField(max_length=10, choices=SearchKind, default=SearchKind.IDENTIFY)
+    claimed = models.ForeignKey(Subject, models.SET_NULL, null=True, related_name="verifications")
+    reference = models.CharField(max_length=200, blank=True, db_index=True)  # the caller's own
+    keep_photo = models.BooleanField(default=True)
     file = models.CharField(max_length=500)
+    burst_files = models.JSONField(default=list)  # every file's name, if there are several
     gallery = models.CharField(max_length=200, blank=True)  # its name at the time
     method = models.CharField(max_length=20, choices=METHODS)
     model = models.CharField(max_length=200, blank=True)
@@ -58,18 +87,66 @@ class Search(models.Model):
         """Why the search has no result, if it failed or its job ended early."""
         return self.error if self.finished else self.job.why_unfinished
 
+    @property
+    def is_verification(self) -> bool:
+        """Whether one claimed subject was checked."""
+        return self.kind == SearchKind.VERIFY
+
+    @property
+    def headline(self) -> str:
+        """Who was found, in a few words."""
+        faces = self.faces.all()
+        if not faces:
+            return "No result" if self.problem else "Searching…"
+        if len(faces) == 1:
+            return faces[0].headline
+        return f"{sum(1 for face in faces if face.named)} of {len(faces)} faces recognised"
+
+
+class FaceManager(models.Manager["ProbeFace"]):
+    """Fetches faces with their `outcome`."""
+
+    def get_queryset(self) -> models.QuerySet["ProbeFace"]:
+        """Work out each face's outcome from its candidates."""
+        own = StoredCandidate.objects.filter(face=OuterRef("pk"))
+        undecided = Q(decision="review") & Exists(own.filter(verdict=""))
+        outcome = Case(
+            When(Exists(own.filter(verdict=Verdict.CONFIRMED)), Value(FaceOutcome.CONFIRMED.value)),
+            When(Exists(own.named()), Value(FaceOutcome.MATCHED.value)),
+            When(undecided, Value(FaceOutcome.NEEDS_REVIEW.value)),
+            When(Exists(own.filter(verdict=Verdict.REJECTED)), Value(FaceOutcome.REJECTED.value)),
+            default=Value(FaceOutcome.NO_MATCH.value),
+        )
+        return super().get_queryset().annotate(outcome=outcome)  # type: ignore[no-redef]
+
+    def with_outcome(self, outcome: str) -> models.QuerySet["ProbeFace"]:
+        """List the faces that have this outcome."""
+        return self.filter(Q(outcome=outcome))
+
+    def to_review(self) -> models.QuerySet["ProbeFace"]:
+        """List the faces that need review and have a photo to look at, the oldest first."""
+        faces = self.with_outcome(FaceOutcome.NEEDS_REVIEW).exclude(search__image="")
+        return faces.filter(decision="review")  # which has an index, as the outcome cannot
+
 
 class ProbeFace(WithKeypoints):
-    """A face found in a search's probe, with the decision on it."""
+    """A face found in a search's probe, with the decision on it and a person's review."""
 
     search = models.ForeignKey(Search, models.CASCADE, related_name="faces")
     box = models.JSONField()
-    decision = models.CharField(max_length=10, choices=DECISIONS)
+    decision = models.CharField(max_length=10, choices=DECISIONS, db_index=True)
     reason = models.TextField(blank=True)
     # As in the library's Judgement. They are empty where no score could give a match.
     review_threshold = models.FloatField(null=True)
     match_threshold = models.FloatField(null=True)
     allowance = models.FloatField(null=True)
+    reviewer = models.CharField(max_length=150, blank=True)
+    reviewed = models.DateTimeField(null=True)
+    note = models.TextField(blank=True)
+    revision = models.PositiveIntegerField(default=0)  # counts the changes of its verdicts
+
+    objects = FaceManager()
+    outcome: str  # a FaceOutcome, from the manager
 
     class Meta:
         ordering = ["pk"]
@@ -77,37 +154,62 @@ class ProbeFace(WithKeypoints):
     def __str__(self) -> str:
         return f"Face {self.pk}"
 
+    def get_absolute_url(self) -> str:
+        """Return the address of this face on its result's page."""
+        return f"{reverse('search', args=[self.search_id])}#face-{self.pk}"
+
     @property
     def best(self) -> "StoredCandidate | None":
         """The highest-ranked candidate that has not been erased."""
         return next(iter(self.candidates.all()), None)  # `first` would bypass a prefetch
 
     @property
-    def matched(self) -> "StoredCandidate | None":
-        """The candidate that the search matched, whatever a person has said since."""
-        best = self.best
-        if self.decision == "match" and best and best.rank == 1:
-            return best
-        return None
+    def named(self) -> "StoredCandidate | None":
+        """The candidate whom this face is taken to be."""
+        return next((one for one in self.candidates.all() if one.is_named), None)
 
     @property
-    def confirmed(self) -> "StoredCandidate | None":
-        """The candidate that a person confirmed."""
-        for candidate in self.candidates.all():
-            if candidate.is_confirmed:
-                return candidate
-        return None
+    def subject(self) -> Subject | None:
+        """The subject whom this face is taken to be."""
+        return self.named.subject if self.named else None
+
+    @property
+    def needs_review(self) -> bool:
+        """Whether a person has yet to decide."""
+        return self.outcome == FaceOutcome.NEEDS_REVIEW
+
+    @property
+    def has_verdict(self) -> bool:
+        """Whether a person has confirmed or rejected any candidate."""
+        return any(one.verdict for one in self.candidates.all())
+
+    @property
+    def lead(self) -> "StoredCandidate | None":
+        """The candidate to show beside this face. A search that fits nobody has none."""
+        if self.needs_review:
+            return next((one for one in self.candidates.all() if not one.verdict), None)
+        return self.named or (self.best if self.search.is_verification else None)
+
+    @property
+    def others(self) -> list["StoredCandidate"]:
+        """The candidates other than the lead."""
+        lead = self.lead
+        return [one for one in self.candidates.all() if one != lead]
+
+    @property
+    def outcome_label(self) -> str:
+        """The outcome, in words."""
+        return FaceOutcome(self.outcome).label
 
     @property
     def headline(self) -> str:
-        """Who this is in a few words, counting a person's verdict above the decision."""
-        if self.confirmed:
-            return f"{self.confirmed.subject}, confirmed"
-        if self.matched:
-            return "Match rejected" if self.matched.verdict else str(self.matched.subject)
-        if self.decision == "review":
-            return "Needs a person's eye"
-        return "Nobody enrolled fits"
+        """Who this is, in a few words."""
+        if self.subject:
+            return str(self.subject)
+        if self.search.is_verification and self.best:
+            claimed = self.best.subject
+            return f"Is this {claimed}?" if self.needs_review else f"Not verified as {claimed}"
+        return "Who is this?" if self.needs_review else "Not recognised"
 
     @property
     def occluded_parts(self) -> str:
@@ -115,19 +217,25 @@ class ProbeFace(WithKeypoints):
         return " and ".join(self.occlusion.parts) or "nothing"
 
 
-class Verdict(models.TextChoices):
-    """What a person made of a candidate."""
+class CandidateManager(models.Manager["StoredCandidate"]):
+    """Fetches candidates with `is_named`: the one rule for whom a face is taken to be."""
 
-    CONFIRMED = "confirmed"
-    REJECTED = "rejected"
+    def get_queryset(self) -> models.QuerySet["StoredCandidate"]:
+        """Name the confirmed candidate, or else the matched one unless it was rejected."""
+        rows = super().get_queryset()
+        confirmed = Q(verdict=Verdict.CONFIRMED)
+        matched = Q(rank=1, face__decision="match", verdict="")
+        overruled = Exists(rows.filter(confirmed, face=OuterRef("face")))
+        is_named = confirmed | (matched & ~Q(overruled))
+        return rows.annotate(is_named=is_named)  # type: ignore[no-redef]
 
 
 class CandidateQuerySet(models.QuerySet["StoredCandidate"]):
-    """Candidates, with the rule for when a probe names a subject."""
+    """Candidates, which know whether their face is taken to be them."""
 
     def named(self) -> Self:
-        """Keep the candidates that a search matched or a person confirmed."""
-        return self.filter(Q(rank=1, face__decision="match") | Q(verdict=Verdict.CONFIRMED))
+        """Keep the candidates whom their faces are taken to be."""
+        return self.filter(is_named=True)
 
 
 class StoredCandidate(WithKeypoints):
@@ -141,7 +249,8 @@ class StoredCandidate(WithKeypoints):
     tau = models.FloatField()
     verdict = models.CharField(max_length=10, choices=Verdict, blank=True)
 
-    objects = CandidateQuerySet.as_manager()
+    objects = CandidateManager.from_queryset(CandidateQuerySet)()
+    is_named: bool  # from the manager
 
     class Meta:
         ordering = ["rank"]

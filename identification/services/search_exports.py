@@ -1,17 +1,21 @@
 """Searches' results as files. Each export enters the audit trail."""
 
+import unicodedata
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
+from datetime import datetime
 from itertools import chain
 
+import numpy as np
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from accounts import audit
-from accounts.models import Action, User
+from accounts.models import Action, Role, User
 from dfi.keypoints import drawing
 from dfi.media import images
 from identification.files import tables
-from identification.models import Search
+from identification.models import ProbeFace, Search, Verdict
 from identification.services.searches import with_results
 from identification.services.uploads import stored_pixels
 
@@ -32,10 +36,24 @@ class _ResultRow:
     note: str
     external_id: str = ""
     best_candidate_external_id: str = ""
+    outcome: str = ""
+    subject_id: int | None = None
+    subject_score: float | None = None
+    best_candidate_id: int | None = None
+    rejected_ids: str = ""
+    time: str
+    search: int
+    kind: str
+    user: str
+    reference: str
+    reviewer: str = ""
+    reviewed: str = ""
+    review_note: str = ""
 
 
 def results_csv(user: User, searches: QuerySet[Search]) -> str:
-    """Write results as CSV, a row a face. `subject` is filled for a match alone."""
+    """Write results as CSV, a row a face. `subject` is whom the face is taken to be."""
+    user.require(Role.OPERATOR)
     audit.record(user, Action.EXPORTED, f"results of {searches.count()} searches")
     header = [field.name for field in fields(_ResultRow)]
     in_order = with_results(searches).order_by("pk").iterator(500)
@@ -44,33 +62,78 @@ def results_csv(user: User, searches: QuerySet[Search]) -> str:
 
 
 def _result_rows(search: Search) -> Iterator[_ResultRow]:
+    row = _ResultRow(
+        file=search.file,
+        method=search.method,
+        note=search.problem,
+        time=_timestamp(search.created),
+        search=search.pk,
+        kind=search.kind,
+        user=search.user.username if search.user else "",
+        reference=search.reference,
+    )
     faces = search.faces.all()
     if not faces:
-        yield _ResultRow(file=search.file, method=search.method, note=search.problem)
+        yield row
     for number, face in enumerate(faces, 1):
-        best = face.best
-        yield _ResultRow(
-            file=search.file,
-            face=number,
-            decision=face.decision,
-            subject=face.matched.subject.name if face.matched else "",
-            best_candidate=best.subject.name if best else "",
-            score=round(best.score, 4) if best else None,
-            tau=round(best.tau, 4) if best else None,
-            verdict=best.verdict if best else "",
-            method=search.method,
-            note=face.reason,
-            external_id=face.matched.subject.external_id if face.matched else "",
-            best_candidate_external_id=best.subject.external_id if best else "",
+        yield _with_face(replace(row, face=number), face)
+
+
+def _with_face(row: _ResultRow, face: ProbeFace) -> _ResultRow:
+    rejected = [one.subject_id for one in face.candidates.all() if one.verdict == Verdict.REJECTED]
+    row = replace(
+        row,
+        decision=face.decision,
+        note=face.reason,
+        outcome=face.outcome,
+        rejected_ids=" ".join(map(str, rejected)),
+        reviewer=face.reviewer,
+        reviewed=_timestamp(face.reviewed) if face.reviewed else "",
+        review_note=face.note,
+    )
+    if best := face.best:
+        row = replace(
+            row,
+            best_candidate=best.subject.name,
+            best_candidate_id=best.subject_id,
+            best_candidate_external_id=best.subject.external_id,
+            score=round(best.score, 4),
+            tau=round(best.tau, 4),
+            verdict=best.verdict,
         )
+    if named := face.named:
+        row = replace(
+            row,
+            subject=named.subject.name,
+            subject_id=named.subject_id,
+            external_id=named.subject.external_id,
+            subject_score=round(named.score, 4),
+            verdict=named.verdict,
+        )
+    return row
+
+
+def _timestamp(moment: datetime) -> str:
+    return timezone.localtime(moment).isoformat(timespec="seconds")
 
 
 def overlay_jpeg(user: User, search: Search) -> bytes:
-    """Draw each face's keypoints and star-net on a search's probe."""
+    """Draw each face's keypoints, number and name on a search's probe."""
+    user.require(Role.OPERATOR)
     pixels = stored_pixels(search.image)
-    scale = pixels.shape[1] / search.width
-    faces = [
-        ((face.point_array + 0.5) * scale - 0.5, face.hidden_array) for face in search.faces.all()
+    picture = drawing.Picture(pixels, pixels.shape[1] / search.width)
+    marks = [
+        drawing.Mark(picture, face.point_array, face.hidden_array, f"{number}. {label(face)}")
+        for number, face in enumerate(search.faces.all(), 1)
     ]
     audit.record(user, Action.EXPORTED, f"overlay of search {search.pk}")
-    return images.to_jpeg(drawing.overlay(pixels, faces))
+    return images.to_jpeg(np.asarray(drawing.draw(marks, blank=picture)))
+
+
+def label(face: ProbeFace) -> str:
+    """Name a face in plain Latin letters, which are all that the overlay's font has."""
+    if face.subject is None:
+        return face.outcome_label
+    letters = unicodedata.normalize("NFKD", str(face.subject))
+    name = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return name if name.isascii() else f"Subject {face.subject.pk}"

@@ -1,4 +1,4 @@
-"""Starting searches, and recording what a person made of the results."""
+"""Starting searches, comparisons and detections."""
 
 from collections.abc import Sequence
 
@@ -10,12 +10,13 @@ from accounts import audit
 from accounts.models import Action, Role, User
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job
-from identification.models import NamedGallery, Search, StoredCandidate, Verdict
+from identification.models import NamedGallery, ProbeFace, Search, StoredCandidate
 from identification.services import uploads
 from identification.services.uploads import Upload
 
 SEARCH = "identification.search"
 COMPARE = "identification.compare"
+DETECT = "identification.detect"
 
 
 @transaction.atomic
@@ -26,14 +27,18 @@ def identify(
     method: str = "appearance",
     top: int = 5,
     burst: bool = False,
+    reference: str = "",
+    keep_photo: bool = True,
 ) -> Job:
     """Start the job that searches for the faces in each photo or video.
 
-    With `burst`, the photos are the frames of one probe.
+    With `burst`, the photos are the frames of one probe. A file over the size limit is reported
+    in its own search, unless nothing else is left to do.
     """
     user.require(Role.OPERATOR)
-    uploads.check(photos)
     probes = [photos] if burst else [[photo] for photo in photos]
+    if all(map(_refusal, probes)):
+        uploads.check(photos)
     job = jobs.start(
         user,
         SEARCH,
@@ -42,15 +47,22 @@ def identify(
         top=top,
     )
     for files in probes:
+        refusal = _refusal(files)
         search = Search.objects.create(
             job=job,
             user=user,
             file=files[0].name,
+            burst_files=[file.name for file in files] if len(files) > 1 else [],
             method=method,
             gallery=gallery.name if gallery else "",
+            reference=reference,
+            keep_photo=keep_photo,
+            finished=bool(refusal),
+            error=refusal,
         )
-        for file in files:
-            jobs.attach(job, file, search.pk)
+        if not refusal:
+            for file in files:
+                jobs.attach(job, file, search.pk)
         audit.record(user, Action.SEARCHED, f"search {search.pk}")
     return job
 
@@ -59,7 +71,7 @@ def identify(
 def compare(user: User, first: Upload, second: Upload) -> Job:
     """Start the job that compares the main faces of two photos. Neither photo is kept."""
     user.require(Role.OPERATOR)
-    uploads.check([first, second])
+    check_size(first=first, second=second)
     job = jobs.start(user, COMPARE, uploads.queue_for([first, second]))
     for photo in (first, second):
         jobs.attach(job, photo)
@@ -68,26 +80,41 @@ def compare(user: User, first: Upload, second: Upload) -> Job:
 
 
 @transaction.atomic
-def judge(user: User, candidate: StoredCandidate, verdict: str) -> None:
-    """Record a verdict on a candidate, or take it back with an empty one.
-
-    A face is at most one subject, so confirming a candidate reopens any other confirmed one.
-    """
+def detect(user: User, photo: Upload) -> Job:
+    """Start the job that finds a photo's faces and names nobody. The photo is not kept."""
     user.require(Role.OPERATOR)
-    if verdict not in {"", *Verdict.values}:
-        raise ValidationError({"verdict": "A verdict is confirmed, rejected or empty."})
-    if verdict == Verdict.CONFIRMED:
-        candidate.face.candidates.filter(verdict=verdict).update(verdict="")
-    candidate.verdict = verdict
-    candidate.save(update_fields=["verdict"])
-    outcome = verdict or "reopened"
-    detail = f"search {candidate.face.search_id}: subject {candidate.subject_id} {outcome}"
-    audit.record(user, Action.CHANGED, detail)
+    check_size(photo=photo)
+    job = jobs.start(user, DETECT, uploads.queue_for([photo]))
+    jobs.attach(job, photo)
+    audit.record(user, Action.SEARCHED, "detected the faces in a photo")
+    return job
+
+
+def check_size(**photos: Upload) -> None:
+    """Refuse a photo that is over the size limit, under the name of its field."""
+    for field, photo in photos.items():
+        if refusal := _refusal([photo]):
+            raise ValidationError({field: refusal})
+
+
+def _refusal(files: Sequence[Upload]) -> str:
+    """Say why these files cannot be taken, or return an empty string."""
+    try:
+        uploads.check(files)
+    except ValidationError as error:
+        return " ".join(error.messages)
+    return ""
 
 
 def with_results(searches: QuerySet[Search]) -> QuerySet[Search]:
     """Fetch searches' faces and candidates along with them, in a fixed number of queries."""
-    candidates = StoredCandidate.objects.select_related("subject", "photo")
-    return searches.select_related("job", "user").prefetch_related(
-        Prefetch("faces__candidates", candidates)
-    )
+    return searches.select_related("job", "user").prefetch_related(_candidates("faces__candidates"))
+
+
+def with_candidates(faces: QuerySet[ProbeFace]) -> QuerySet[ProbeFace]:
+    """Fetch faces' searches and candidates along with them, in a fixed number of queries."""
+    return faces.select_related("search__user").prefetch_related(_candidates("candidates"))
+
+
+def _candidates(path: str) -> Prefetch:
+    return Prefetch(path, StoredCandidate.objects.select_related("subject", "photo"))

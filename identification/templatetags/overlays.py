@@ -29,11 +29,13 @@ class SvgPoint:
 
 @dataclass(frozen=True)
 class SvgLabel:
-    """The number that tells one face from the others."""
+    """The number that tells one face from the others, and links to its result."""
 
     number: int
+    face: int
     x: str
     y: str
+    radius: str
     size: str
 
 
@@ -44,10 +46,9 @@ class SvgStarNet:
     points: list[SvgPoint]
     radius: str
     rays: str
-    label: SvgLabel | None
 
 
-def _star_net(face: WithKeypoints, number: int | None = None) -> SvgStarNet:
+def _star_net(face: WithKeypoints) -> SvgStarNet:
     coordinates = face.point_array + 0.5  # SVG counts from the pixel's corner
     hidden = face.hidden_array
     points = {}
@@ -60,12 +61,17 @@ def _star_net(face: WithKeypoints, number: int | None = None) -> SvgStarNet:
     if nose := points.get(NOSE):
         rays = "".join(f"M{nose.x} {nose.y}L{point.x} {point.y}" for point in points.values())
 
-    box = CropBox.around(coordinates)
-    label = None
-    if number:
-        above_the_brows = box.y - 0.36 * box.side
-        label = SvgLabel(number, f"{box.x:.1f}", f"{above_the_brows:.1f}", f"{box.side / 3.5:.1f}")
-    return SvgStarNet(list(points.values()), f"{box.side / 62:.2f}", rays, label)
+    radius = CropBox.around(coordinates).side / 130  # smaller than a pupil
+    return SvgStarNet(list(points.values()), f"{radius:.2f}", rays)
+
+
+def _label(image: Any, face: WithKeypoints, number: int) -> SvgLabel:
+    """Put a number above a face, in a size that suits the whole image and stays inside it."""
+    radius = max(image.width, image.height) / 32
+    box = CropBox.around(face.point_array)
+    x = min(max(box.x, radius), image.width - radius)
+    y = max(box.y - 0.4 * box.side - radius, radius)
+    return SvgLabel(number, face.pk, f"{x:.1f}", f"{y:.1f}", f"{radius:.1f}", f"{1.3 * radius:.1f}")
 
 
 @register.inclusion_tag("identification/overlay.html")
@@ -97,11 +103,11 @@ def close_up(
 def whole(image: Any, faces: Iterable[WithKeypoints], label: str = "") -> dict[str, Any]:
     """Draw a whole image with its faces, which are numbered if there are several."""
     faces = list(faces)
-    several = len(faces) > 1
-    nets = [_star_net(face, number if several else None) for number, face in enumerate(faces, 1)]
+    numbers = [_label(image, face, number) for number, face in enumerate(faces, 1)]
     return {
         "image": image,
         "view": f"0 0 {image.width} {image.height}",
         "label": label,
-        "nets": nets,
+        "nets": [_star_net(face) for face in faces],
+        "numbers": numbers if len(faces) > 1 else [],
     }

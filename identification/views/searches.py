@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -19,7 +20,15 @@ from identification import serving
 from identification.filters.searches import SearchFilter
 from identification.forms import searches as forms
 from identification.models import Photo, Search, StoredCandidate
-from identification.services import crowding, enrolment, erasure, rays, search_exports, searches
+from identification.services import (
+    crowding,
+    erasure,
+    overview,
+    rays,
+    reviews,
+    search_exports,
+    searches,
+)
 
 operator = requires(Role.OPERATOR)
 USUAL_SECONDS = 0.7  # most searches end within this, and then need no progress page
@@ -45,6 +54,7 @@ def home(request: HttpRequest) -> HttpResponse:
         anyone=Photo.objects.exists(),
         notice=serving.star_net_notice(serving.current().index),
         crowding=crowding.notice(),
+        today=overview.today(),
         recent=searches.with_results(Search.objects.all())[:5],
     )
 
@@ -62,9 +72,12 @@ def history(request: HttpRequest) -> HttpResponse:
     )
 
 
+@operator
 def history_csv(request: HttpRequest) -> HttpResponse:
     """Send the results of the filtered searches as CSV."""
     found = SearchFilter(request.GET, Search.objects.all())
+    if not found.is_valid():
+        raise ValidationError("Correct the filters first.")
     content = search_exports.results_csv(actor(request), found.qs)
     return download(content, "results.csv", "text/csv")
 
@@ -82,8 +95,9 @@ def image(request: HttpRequest, pk: int) -> HttpResponseBase:
     return storage.respond(get_object_or_404(Search, pk=pk).image)
 
 
+@operator
 def overlay(request: HttpRequest, pk: int) -> HttpResponse:
-    """Send a search's probe with its keypoints and star-nets drawn in."""
+    """Send a search's probe with its keypoints, numbers and names drawn in."""
     search = get_object_or_404(Search.objects.exclude(image=""), pk=pk)
     return download(
         search_exports.overlay_jpeg(actor(request), search), f"search-{pk}.jpg", "image/jpeg"
@@ -107,7 +121,8 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
 
 def explain(request: HttpRequest, pk: int) -> HttpResponse:
     """Show a candidate's star-net beside the probe's, ray by ray."""
-    candidate = get_object_or_404(StoredCandidate.objects.exclude(photo=None), pk=pk)
+    drawable = StoredCandidate.objects.exclude(photo=None).exclude(face__search__image="")
+    candidate = get_object_or_404(drawable, pk=pk)
     return render(
         request,
         "identification/star_net.html",
@@ -117,17 +132,8 @@ def explain(request: HttpRequest, pk: int) -> HttpResponse:
 
 @operator
 @require_POST
-def judge(request: HttpRequest, pk: int) -> HttpResponse:
-    """Record a verdict on a candidate."""
-    candidate = get_object_or_404(StoredCandidate, pk=pk)
-    searches.judge(actor(request), candidate, request.POST.get("verdict", ""))
-    return redirect(f"{candidate.face.search.get_absolute_url()}#face-{candidate.face_id}")
-
-
-@operator
-@require_POST
 def add_to_subject(request: HttpRequest, pk: int) -> HttpResponse:
     """Add a confirmed probe's face to its subject's photos."""
     candidate = get_object_or_404(StoredCandidate, pk=pk)
-    enrolment.add_confirmed_probe(actor(request), candidate)
+    reviews.add_to_photos(actor(request), candidate)
     return redirect(candidate.subject)

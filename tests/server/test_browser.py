@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -5,6 +7,7 @@ from playwright.sync_api import expect
 from dfi import disguises
 from tests import photos
 from tests.photos import sheet
+from tests.receiver import receiving
 from tests.server.browsing import add_subject, choose, click, identify, inspect, log_in, sign_up
 from tests.server.conftest import running, until
 
@@ -61,16 +64,162 @@ def test_a_masked_probe_is_matched_confirmed_and_explained(site, page, masked):
     identify(page, masked=masked)
     expect(page.get_by_role("heading", name="Astronaut")).to_be_visible()
     expect(page.locator(".badge.large")).to_have_text("Match")
-    expect(page.locator(".candidates strong")).to_have_text(["Astronaut", "Admiral"])
-    expect(page.locator("figure .overlay circle")).to_have_count(14)
-    expect(page.locator("figure .overlay circle.covered")).to_have_count(4)
-    assert "%" not in page.locator("main").inner_text()
+    expect(page.locator(".frame circle")).to_have_count(14)
+    expect(page.locator(".frame circle.covered")).to_have_count(4)
+    assert not {"%", "Tau"} & set(re.findall(r"%|\w+", page.locator("main").inner_text()))
+    score = page.locator(".score circle").bounding_box()["x"]
+    review, match = (line.bounding_box()["x"] for line in page.locator(".score line").all())
+    assert review < match < score + 8
     inspect(page, "result")
+
+    page.get_by_label("Show points").uncheck()
+    page.reload()
+    expect(page.locator(".frame circle").first).to_be_hidden()
     click(page, "Confirm")
-    expect(page.get_by_role("heading", name="Astronaut, confirmed")).to_be_visible()
+    expect(page.locator(".badge.large")).to_have_text("Confirmed")
     click(page, "Star-net")
     expect(page.locator("tbody tr")).to_have_count(13)
     inspect(page, "star-net")
+
+
+def test_a_group_opens_with_who_was_found(site, page):
+    identify(page, group=photos.both())
+    expect(page.get_by_role("heading", name="2 of 2 faces recognised")).to_be_visible()
+    assert sorted(text.split()[1] for text in page.locator(".found a").all_inner_texts()) == [
+        "Admiral",
+        "Astronaut",
+    ]
+    inspect(page, "group")
+    photo = page.locator(".frame .overlay")
+    width = photo.bounding_box()["width"]
+    page.get_by_label("Enlarge").check()
+    assert photo.bounding_box()["width"] > 1.9 * width
+    inspect(page, "group-enlarged")
+    page.get_by_label("Enlarge").uncheck()
+    page.set_viewport_size({"width": 390, "height": 860})
+    number = page.get_by_role("link", name="Face 2")
+    assert number.bounding_box()["height"] > 20
+    number.click()
+    expect(page.locator(".face:target .numeral")).to_have_text("2")
+
+
+def test_a_claim_is_verified_and_nobody_else_is_shown(site, page, masked):
+    for picture, heading in (
+        (masked, "Astronaut"),
+        (photos.admiral(), "Not verified as Astronaut"),
+    ):
+        click(page, "Verify")
+        expect(page.get_by_text("There is no liveness check")).to_be_visible()
+        page.get_by_label("ID or full name").fill("astronaut")
+        choose(page, "Photo", badge=picture)
+        inspect(page, "verify")
+        page.get_by_role("button", name="Verify").click()
+        expect(page.get_by_role("heading", name=heading, exact=True)).to_be_visible()
+        assert "Admiral" not in page.content()
+        inspect(page, "verification")
+
+
+def test_after_back_the_form_shows_what_it_will_send(site, page, tmp_path):
+    # On the disk, since a browser can refill a form only with files that it can find again.
+    photos.written(tmp_path, {"a.jpg": photos.astronaut(), "b.jpg": photos.astronaut()})
+    page.get_by_label("Photos", exact=True).set_input_files(sorted(tmp_path.glob("*.jpg")))
+    page.get_by_label("These photos are a burst").check()
+    page.get_by_text("Options").click()
+    page.get_by_label("Method").select_option("star-net")
+    page.get_by_role("button", name="Identify").click()
+    expect(page.locator(".badge.large")).to_have_text("Needs review")
+    click(page, "None of these")
+    expect(page.locator(".badge.large")).to_have_text("Rejected")
+    while page.url != f"{site.url}/":
+        page.go_back()
+
+    expect(page.locator(".prompt")).to_have_text("2 files")
+    expect(page.get_by_label("Method")).to_have_value("star-net")
+    expect(page.get_by_label("Method")).to_be_visible()
+    expect(page.get_by_label("These photos are a burst")).to_be_visible()
+    expect(page.get_by_label("These photos are a burst")).to_be_checked()
+    click(page, "Clear")
+    expect(page.locator(".prompt")).to_contain_text("Choose files")
+    assert page.get_by_label("Photos", exact=True).evaluate("input => input.files.length") == 0
+
+
+def test_twenty_reviews_are_cleared_by_keyboard_alone(site, page):
+    probes = [("photos", photos.upload(photos.astronaut())) for _ in range(20)]
+    job = site.finished(site.call("identify/", probes, method="star-net", wait=0)["job"])
+    page.goto(f"{site.url}/reviews/")
+    expect(page.locator("nav .count")).to_have_text("20")
+    inspect(page, "reviews")
+
+    def press(key, left):
+        with page.expect_navigation():
+            page.keyboard.press(key)
+        expect(page.locator("nav .count")).to_have_text([str(left)] if left else [])
+
+    press("s", 20)
+    inspect(page, "review")
+    press("n", 19)
+    press("u", 20)
+    page.keyboard.press("t")
+    page.keyboard.type("Can see no badge")
+    page.keyboard.press("Escape")
+    press("n", 19)
+    page.keyboard.press("2")
+    expect(page.locator(".panel:visible strong")).to_have_text("Admiral")
+    inspect(page, "review-next")
+    for left in range(18, -1, -1):
+        press("c", left)
+    expect(page.get_by_role("heading", name="Nothing needs review")).to_be_visible()
+    inspect(page, "reviews-empty")
+
+    found = site.call(f"searches/?job={job['id']}")["results"]
+    faces = [search["faces"][0] for search in reversed(found)]
+    assert [face["subject"] for face in faces] == [None, "Admiral", *["Astronaut"] * 18]
+    assert (faces[0]["note"], faces[0]["reviewer"]) == ("Can see no badge", "admin")
+
+
+def test_no_match_offers_no_name_and_long_names_fit_a_phone(site, page):
+    name = "W" * 200
+    crew = site.call("galleries/", name=name)["id"]
+    subject = f"{site.url}/api/v1/subjects/2/"
+    site.api.patch(subject, json={"name": name, "galleries": [crew]}).raise_for_status()
+    try:
+        page.reload()
+        page.get_by_label("Gallery").select_option(name)
+        choose(page, "Photos", **{name: photos.astronaut()})
+        page.get_by_role("button", name="Identify").click()
+        expect(page.locator(".badge.large")).to_have_text("No match")
+        expect(page.get_by_role("button", name="Confirm")).to_have_count(0)
+        inspect(page, "no-match")
+        identify(page, group=photos.both())
+        expect(page.locator(".found")).to_contain_text(name)
+        inspect(page, "long-result")
+        face = page.locator(".face", has_text=name).first.get_attribute("id").removeprefix("face-")
+        for path in ("", "searches/", "galleries/", "subjects/", "subjects/2/", f"reviews/{face}/"):
+            page.goto(f"{site.url}/{path}")
+            inspect(page, "long-" + path.replace("/", "-"))
+    finally:
+        site.api.patch(subject, json={"name": "Admiral"})
+        site.api.delete(f"{site.url}/api/v1/galleries/{crew}/")
+
+
+def test_a_webhook_is_added_and_its_messages_are_logged(site, page):
+    with receiving() as receiver:
+        page.goto(f"{site.url}/webhooks/")
+        page.get_by_label("Address").fill(receiver.url)
+        click(page, "Add webhook")
+        page.get_by_text("No messages yet").wait_for()
+        site.identify(photos.nobody())
+        until(lambda: site.call("deliveries/?state=delivered")["count"])
+    page.reload()
+    expect(page.locator("tbody tr")).to_contain_text(["HTTP 204"])
+    inspect(page, "webhook")
+    click(page, "Webhooks")
+    inspect(page, "webhooks")
+    click(page, receiver.url)
+    click(page, "Delete")
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("button", name="Add webhook")).to_be_visible()
+    assert site.call("webhooks/")["count"] == 0
 
 
 def test_a_batch_reports_on_each_file(site, page):
@@ -97,10 +246,12 @@ def test_a_photo_can_be_taken_or_pasted(site, page):
 def test_two_photos_are_compared(site, page, masked):
     click(page, "Compare two photos")
     choose(page, "First photo", a=masked)
-    choose(page, "Second photo", b=photos.admiral())
+    choose(page, "Second photo", b=np.hstack([photos.admiral(), photos.admiral()]))
     inspect(page, "compare")
     click(page, "Compare")
     expect(page.locator(".badge.large")).to_have_text("No match")
+    expect(page.get_by_text("The second photo has 2 faces.")).to_be_visible()
+    expect(page.locator("#comparison .overlay:visible")).to_have_count(2)
     inspect(page, "comparison")
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from identification.files import zip_records
 from identification.models import EnrolmentState, Subject
-from identification.services import enrolment, imports, searches, subjects
+from identification.services import enrolment, imports, reviews, subjects
 from identification.services.subjects import Consent
 from tests import photos
 from tests.photos import stored_turned
@@ -138,7 +138,7 @@ def by_import(admin, subject, picture, **_):
 
 def by_confirmed_probe(admin, subject, picture, search, **_):
     candidate = search(picture).faces.get().candidates.get(subject=subject)
-    searches.judge(admin, candidate, "confirmed")
+    reviews.judge(admin, candidate, "confirmed")
     enrolment.add_confirmed_probe(admin, candidate)
 
 

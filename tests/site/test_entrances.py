@@ -52,7 +52,7 @@ def uploads():
 def searched():
     work()
     faces = {search.file: search.faces.get() for search in Search.objects.all()}
-    return {name: (face.matched.subject.name, face.point_array) for name, face in faces.items()}
+    return {name: (face.subject.name, face.point_array) for name, face in faces.items()}
 
 
 def form(client, **_):

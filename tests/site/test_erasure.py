@@ -12,7 +12,7 @@ from accounts.models import Event
 from dfi.pipeline import Pipeline
 from dfi_web.ops import housekeeping
 from identification.models import Enrolment, Photo, Search, StoredCandidate, StoredTemplate, Subject
-from identification.services import erasure, imports, searches, subjects
+from identification.services import erasure, imports, reviews, subjects
 from tests import photos
 from tests.site.conftest import CONSENT, ranked, stored_files, work
 from training.models import DatasetImage, Preview
@@ -36,9 +36,9 @@ def test_nothing_of_an_erased_subject_is_left(
     other = enrol("Other", photos.admiral())
     matched = search(photos.retaken(photos.astronaut()))
     unrelated = search(photos.retaken(photos.admiral()))
-    assert matched.faces.get().matched.subject == subject
+    assert matched.faces.get().subject == subject
     confirmed = search(photos.retaken(photos.astronaut()), method="star-net")
-    searches.judge(admin, confirmed.faces.get().candidates.get(subject=subject), "confirmed")
+    reviews.judge(admin, confirmed.faces.get().candidates.get(subject=subject), "confirmed")
     dataset = datasets.from_gallery(admin, "Ours")
     datasets.resplit(admin, dataset, 0, 0, 0)
     runs.launch(admin, dataset, "coordinatenet", epochs=2, batch=2)
@@ -151,7 +151,7 @@ def test_an_open_review_in_which_they_came_first_goes_with_them(enrol, search, a
     search(photos.astronaut(), method="star-net")
     came_second = search(photos.admiral(), method="star-net")
     rejected = search(photos.astronaut(), method="star-net")
-    searches.judge(admin, rejected.faces.get().candidates.get(subject=subject), "rejected")
+    reviews.judge(admin, rejected.faces.get().candidates.get(subject=subject), "rejected")
     erasure.erase_subject(admin, subject)
     assert set(Search.objects.all()) == {came_second, rejected}
 

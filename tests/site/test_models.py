@@ -142,7 +142,7 @@ def test_a_model_that_agrees_keeps_the_calibration_and_the_previous_can_be_resto
     service = activate(admin, uploaded(files.load(cards.SHIPPED)))
     found = search(photos.london(2, "smiling"))
     assert "holds" in service.index.calibration_note
-    assert (found.model, found.faces.get().matched.subject.name) == ("New", "2")
+    assert (found.model, found.faces.get().subject.name) == ("New", "2")
     assert set(StoredTemplate.objects.values_list("index", flat=True)) == {service.index_id}
     assert activate(admin, service.previous).index.model == shipped
 

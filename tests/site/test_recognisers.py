@@ -95,7 +95,7 @@ def test_another_recogniser_reindexes_and_matches_nobody_until_it_is_calibrated(
     other.write_text(json.dumps(DESCRIPTION | {"calibration": "fitted"}))
     serving.activate(admin, serving.current().index.model)
     work()
-    assert search(probe).faces.get().matched.subject.name == "2"
+    assert search(probe).faces.get().subject.name == "2"
 
 
 def test_the_command_refuses_to_run_without_the_named_recogniser(zoo, settings, tmp_path):

@@ -4,14 +4,16 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.core.exceptions import ValidationError
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from dfi import disguises
+from dfi.media.images import MAX_BYTES
 from identification import serving
 from identification.models import Search, Subject
-from identification.services import enrolment, rays, searches, subjects
+from identification.services import rays, reviews, searches, subjects
 from tests import photos
 from tests.photos import video
 from tests.site.conftest import ranked, stored_files, work
@@ -43,7 +45,7 @@ def test_when_the_models_arrive_the_gallery_is_reindexed(two, search, settings, 
     serving.keep_current()
     work()
     found = search(photos.retaken(photos.astronaut()))
-    assert (found.method, found.notice, found.faces.get().matched.subject) == (
+    assert (found.method, found.notice, found.faces.get().subject) == (
         "appearance",
         "",
         two[0],
@@ -61,7 +63,7 @@ def test_a_subject_enrolled_while_the_models_were_gone_is_found_on_their_return(
     settings.MODEL_DIR = model_dir
     serving.keep_current()
     work()
-    assert search(photos.retaken(photos.admiral())).faces.get().matched.subject == admiral
+    assert search(photos.retaken(photos.admiral())).faces.get().subject == admiral
 
 
 @pytest.mark.models
@@ -69,7 +71,7 @@ def test_a_masked_subject_matches_and_a_stranger_does_not(zoo, enrol, search, sa
     astronaut = enrol("Astronaut", photos.retaken(photos.astronaut()))
     masked = disguises.wear(photos.both(), samples[0].points, "mask", np.random.default_rng(1))[0]
     left, right = sorted(search(masked).faces.all(), key=lambda face: face.box)
-    assert (left.matched.subject, left.occlusion.parts) == (astronaut, ["lower face"])
+    assert (left.subject, left.occlusion.parts) == (astronaut, ["lower face"])
     assert right.decision == "no_match"
 
 
@@ -93,6 +95,65 @@ def test_a_batch_goes_on_past_bad_files_and_its_csv_holds_no_formula(enrol, clie
     ]
 
 
+def test_an_oversized_file_does_not_refuse_its_batch(two, admin):
+    large = photos.upload(b"x", "large.jpg")
+    large.size = MAX_BYTES + 1
+    job = searches.identify(admin, [large, photos.upload(photos.admiral())])
+    work()
+    refused, answered = job.searches.order_by("pk")
+    assert (refused.problem, ranked(answered)[0]) == ("large.jpg is larger than 100 MB.", "Admiral")
+    with pytest.raises(ValidationError, match="is larger than"):
+        searches.identify(admin, [large])
+
+
+def test_a_bursts_error_names_the_bad_file(admin):
+    good = photos.encoded(photos.astronaut())
+    for bad, error in (
+        (b"words", "b.jpg: Not an image."),
+        (good[: len(good) // 2], "b.jpg: "),
+        (photos.admiral(), "b.jpg: Its size is not that of a.jpg"),
+    ):
+        files = [photos.upload(good, "a.jpg"), photos.upload(bad, "b.jpg")]
+        job = searches.identify(admin, files, burst=True)
+        work()
+        assert job.searches.get().error.startswith(error)
+
+
+def test_a_deleted_gallery_never_widens_a_search(two, admin, client):
+    crew = subjects.save_gallery(admin, "Crew")
+    fields = {"photos": photos.upload(photos.admiral()), "method": "star-net", "gallery": crew.pk}
+    subjects.delete_gallery(admin, crew)
+    assert "That gallery has been deleted." in client.post("/", fields).text
+    assert not Search.objects.exists()
+
+
+def test_an_empty_gallery_is_called_empty(two, search, admin, client):
+    found = search(photos.admiral(), gallery=subjects.save_gallery(admin, "Crew"))
+    assert "The gallery Crew is empty" in client.get(found.get_absolute_url()).text
+    assert "Crew (empty)" in client.get("/").text
+
+
+def test_a_photo_that_is_not_to_be_kept_leaves_a_result_and_no_file(two, search, client, settings):
+    before = stored_files(settings)
+    found = search(photos.admiral(), keep_photo=False)
+    assert (stored_files(settings), ranked(found)[0]) == (before, "Admiral")
+    for page in ("/", "/searches/", "/reviews/", found.get_absolute_url()):
+        response = client.get(page)
+        assert (response.status_code, found.image_url in response.text) == (200, False)
+
+
+def test_the_home_page_counts_today_and_warns_of_consents(enrol, search, admin, client):
+    for name, days in (("Leaving", 10), ("Staying", 60)):
+        consent = subjects.Consent("Door", consent_until=timezone.localdate() + timedelta(days))
+        enrol(name, photos.astronaut() if days == 10 else photos.admiral(), consent=consent)
+    old, _, decided = (search(photos.astronaut()) for _ in range(3))
+    Search.objects.filter(pk=old.pk).update(created=timezone.now() - timedelta(1))
+    reviews.judge(admin, decided.faces.get().best, "confirmed")
+    today = client.get("/").context["today"]
+    assert (today.searches, today.recognised, today.open_reviews) == (2, 1, 2)
+    assert [subject.name for subject in today.consents_ending] == ["Leaving"]
+
+
 def test_a_name_stays_text_on_every_page(enrol, search, client):
     subject = enrol("<img src=x onerror=alert(1)>", photos.astronaut())
     found = search(photos.astronaut())
@@ -100,6 +161,7 @@ def test_a_name_stays_text_on_every_page(enrol, search, client):
     for page in (
         subject.get_absolute_url(),
         found.get_absolute_url(),
+        f"/reviews/{candidate.face_id}/",
         "/subjects/",
         f"/candidates/{candidate.pk}/",
         f"/subjects/{subject.pk}/erase/",
@@ -134,8 +196,8 @@ def test_a_confirmed_probe_can_be_added_to_its_subject(two, search, admin):
     candidate = (
         search(photos.retaken(photos.astronaut())).faces.get().candidates.get(subject=two[0])
     )
-    searches.judge(admin, candidate, "confirmed")
-    enrolment.add_confirmed_probe(admin, candidate)
+    reviews.judge(admin, candidate, "confirmed")
+    reviews.add_to_photos(admin, candidate)
     work()
     assert two[0].photos.count() == 2
 
@@ -147,7 +209,7 @@ def test_the_history_finds_a_search_by_a_subject_whom_it_named(two, search, admi
         return [row["id"] for row in client.get(f"/api/v1/searches/?q={text}").json()["results"]]
 
     assert listed("astronaut") == []
-    searches.judge(admin, found.faces.get().candidates.get(subject=two[0]), "confirmed")
+    reviews.judge(admin, found.faces.get().candidates.get(subject=two[0]), "confirmed")
     assert listed("astronaut") == [found.pk]
     assert listed("admiral") == []
 
@@ -186,6 +248,8 @@ def test_lists_take_a_fixed_number_of_queries(enrol, search, client):
             "/",
             "/subjects/",
             "/searches/",
+            "/reviews/",
+            "/api/v1/faces/",
             "/searches/results.csv",
             "/api/v1/subjects/",
             "/api/v1/searches/",

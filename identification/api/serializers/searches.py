@@ -1,17 +1,25 @@
 """The shapes of the API's requests and answers about searches."""
 
+from typing import Any
+
 from rest_framework import serializers
 
 from dfi_web.jobs.api import JobSerializer, WaitSerializer
-from identification.api.serializers.fields import WithKeypointsSerializer, photos_field
+from identification.api.serializers.fields import (
+    KeypointSerializer,
+    WithKeypointsSerializer,
+    photos_field,
+)
 from identification.models import (
     NamedGallery,
     ProbeFace,
     Search,
     StoredCandidate,
+    Subject,
     Verdict,
 )
-from identification.models.searches import METHODS
+from identification.models.searches import DECISIONS, METHODS, FaceOutcome
+from identification.services.reviews import MAX_NOTE
 
 
 class CandidateSerializer(serializers.ModelSerializer):
@@ -40,15 +48,39 @@ class RaySerializer(serializers.Serializer):
 
 
 class FaceSerializer(WithKeypointsSerializer):
-    """A face found in a probe, with the decision and the candidates."""
+    """A face found in a probe, with the search's decision and the outcome as it now stands."""
 
     box = serializers.ListField(child=serializers.IntegerField())
     covered = serializers.ListField(child=serializers.CharField(), source="occlusion.parts")
     candidates = CandidateSerializer(many=True)
+    outcome = serializers.ChoiceField(FaceOutcome.choices)
+    subject = serializers.CharField(
+        source="subject.name", allow_null=True, help_text="Whom the face is taken to be."
+    )
+    subject_id = serializers.IntegerField(source="subject.pk", allow_null=True)
+    external_id = serializers.CharField(source="subject.external_id", allow_null=True)
 
     class Meta:
         model = ProbeFace
-        fields = ["box", "keypoints", "covered", "decision", "reason", "candidates"]
+        fields = [
+            *("id", "search", "box", "keypoints", "covered", "decision", "reason", "candidates"),
+            *("review_threshold", "match_threshold"),
+            *("outcome", "subject", "subject_id", "external_id"),
+            *("reviewer", "reviewed", "note", "revision"),
+        ]
+
+
+class UndoSerializer(serializers.Serializer):
+    """Which state of a face a change is meant for."""
+
+    revision = serializers.IntegerField(help_text="The face's, as you read it.")
+
+
+class ReviewSerializer(UndoSerializer):
+    """A person's answer about a face."""
+
+    candidate = serializers.IntegerField(allow_null=True, help_text="Null is none of these.")
+    note = serializers.CharField(max_length=MAX_NOTE, allow_blank=True, default="")
 
 
 class SearchSerializer(serializers.ModelSerializer):
@@ -62,10 +94,22 @@ class SearchSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "job", "file", "created", "gallery", "method", "model", "notice"),
             *("finished", "error", "width", "height", "frames", "faces"),
+            *("kind", "claimed", "reference", "keep_photo"),
         ]
 
 
-class IdentifySerializer(WaitSerializer):
+class RecordSerializer(WaitSerializer):
+    """What a search's record holds."""
+
+    reference = serializers.CharField(
+        max_length=200, allow_blank=True, default="", help_text="Yours, such as a visit's number."
+    )
+    keep_photo = serializers.BooleanField(
+        default=True, help_text="Without its photo, a face cannot enter the review inbox."
+    )
+
+
+class IdentifySerializer(RecordSerializer):
     """Photos or videos to search for, and how."""
 
     photos = photos_field()
@@ -84,6 +128,105 @@ class IdentifiedSerializer(serializers.Serializer):
 
     job = JobSerializer()
     searches = SearchSerializer(many=True)
+
+
+class VerifySerializer(RecordSerializer):
+    """A photo, and whom it is said to show: give `subject` or `external_id`."""
+
+    photo = serializers.FileField()
+    subject = serializers.IntegerField(required=False, help_text="The subject's id.")
+    external_id = serializers.CharField(required=False, max_length=100)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """Replace either id with its subject."""
+        if ("subject" in attrs) == ("external_id" in attrs):
+            raise serializers.ValidationError("Give either subject or external_id.")
+        if "subject" in attrs:
+            field, found = "subject", Subject.objects.filter(pk=attrs["subject"])
+        else:
+            field, found = "external_id", Subject.objects.with_external_id(attrs.pop("external_id"))
+        subject = found.first()
+        if subject is None:
+            raise serializers.ValidationError({field: "No subject has this id."})
+        return attrs | {"subject": subject}
+
+
+class VerifiedSerializer(serializers.Serializer):
+    """The answer to a verification, with its job and its record."""
+
+    decision = serializers.ChoiceField(
+        DECISIONS,
+        source="search.main_face.decision",
+        allow_null=True,
+        help_text="Null until the job has ended, and if the photo could not be used.",
+    )
+    score = serializers.FloatField(source="search.main_face.best.score", allow_null=True)
+    reason = serializers.SerializerMethodField()
+    job = JobSerializer()
+    search = SearchSerializer()
+
+    def get_reason(self, answer: dict[str, Any]) -> str:
+        """Why this is the decision, or why there is none."""
+        search: Search = answer["search"]
+        return search.main_face.reason if search.main_face else search.problem
+
+
+class DetectSerializer(WaitSerializer):
+    """A photo to find faces in."""
+
+    photo = serializers.FileField()
+
+
+class DetectedFaceSerializer(serializers.Serializer):
+    """Where a face is, and what is covered."""
+
+    box = serializers.ListField(child=serializers.IntegerField())
+    keypoints = KeypointSerializer(many=True)
+    covered = serializers.ListField(child=serializers.CharField())
+
+
+class DetectionSerializer(serializers.Serializer):
+    """A photo's faces, the main one first. It is empty unless the job is done."""
+
+    width = serializers.IntegerField(required=False)
+    height = serializers.IntegerField(required=False)
+    faces = DetectedFaceSerializer(many=True, required=False)
+
+
+class DetectionJobSerializer(JobSerializer):
+    """A job whose result is a detection."""
+
+    result = DetectionSerializer()
+
+
+class ComparedPhotoSerializer(serializers.Serializer):
+    """Which face of a photo was compared."""
+
+    box = serializers.ListField(child=serializers.IntegerField())
+    faces = serializers.IntegerField(help_text="How many the photo shows.")
+    width = serializers.IntegerField()
+    height = serializers.IntegerField()
+
+
+class ComparisonSerializer(serializers.Serializer):
+    """How alike the main faces of two photos are. It is empty unless the job is done."""
+
+    decision = serializers.ChoiceField(DECISIONS, required=False)
+    reason = serializers.CharField(required=False)
+    method = serializers.ChoiceField(METHODS, required=False)
+    notice = serializers.CharField(required=False)
+    score = serializers.FloatField(required=False)
+    tau = serializers.FloatField(required=False)
+    review_threshold = serializers.FloatField(required=False, allow_null=True)
+    match_threshold = serializers.FloatField(required=False, allow_null=True)
+    first = ComparedPhotoSerializer(required=False)
+    second = ComparedPhotoSerializer(required=False)
+
+
+class ComparisonJobSerializer(JobSerializer):
+    """A job whose result is a comparison."""
+
+    result = ComparisonSerializer()
 
 
 class CompareSerializer(WaitSerializer):

@@ -1,0 +1,108 @@
+"""Storing the results of searches and verifications."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from django.core.files.base import ContentFile
+
+from dfi import Result
+from dfi.detection.faces import NO_FACE
+from dfi.errors import ImageError
+from dfi.matching.decisions import Method
+from dfi_web.jobs.runner import Claim
+from identification import serving
+from identification.models import Photo, ProbeFace, Search, StoredCandidate
+from identification.models.keypoints import keypoint_fields
+from identification.services import outcomes
+from identification.serving.cache import LoadedIndex, StaleIndexError
+from identification.work.reading import ReadProbe
+
+
+def usable_method(loaded: LoadedIndex, wanted: str) -> tuple[Method, str]:
+    """Return the method that can run, and a notice for the user if that is the fallback."""
+    if loaded.pipeline.recogniser:
+        return Method(wanted), ""
+    return Method.STAR_NET, serving.star_net_notice(loaded.index)
+
+
+def finish(
+    claim: Claim,
+    loaded: LoadedIndex,
+    row: Search,
+    read: ReadProbe | ImageError,
+    results: Sequence[Result[int]],
+) -> None:
+    """Store a search with its results, or with the reason why its probe could not be read."""
+    row.method, row.notice = usable_method(loaded, row.method)
+    row.model = loaded.index.model.name
+    row.finished = True
+    if isinstance(read, ImageError):
+        row.error = str(read)
+    else:
+        row.frames = read.probe.length
+        row.width, row.height = read.probe.size
+        row.error = "" if results else NO_FACE
+        if read.jpeg:
+            # Uploaded before the lock is taken, so that slow storage holds up nobody else.
+            row.image.save("probe", ContentFile(read.jpeg), save=False)
+    _store_or_discard(claim, loaded, row, results)
+
+
+def _store_or_discard(
+    claim: Claim, loaded: LoadedIndex, row: Search, results: Sequence[Result[int]]
+) -> None:
+    """Store and announce a search. If it is gone or cannot be stored, delete its uploaded probe."""
+    with ExitStack() as unless_stored:
+        unless_stored.callback(row.image.delete, save=False)
+        with claim.writing():
+            loaded.require_in_service()
+            current = Search.objects.filter(pk=row.pk).first()
+            if current is None:
+                return
+            if current.claimed_id != row.claimed_id:
+                raise StaleIndexError  # the claimed subject was erased or merged a moment ago
+            _store(row, results)
+            outcomes.search_finished(row)
+            unless_stored.pop_all()
+
+
+def _store(row: Search, results: Sequence[Result[int]]) -> None:
+    """Save a finished search with its faces and their candidates."""
+    owners = {one.photo: one.subject for result in results for one in result.candidates}
+    photos = Photo.objects.consenting().in_bulk(owners)
+    owners_now = {pk: photo.subject_id for pk, photo in photos.items()}
+    if owners_now != owners:
+        raise StaleIndexError  # a candidate was erased, merged or withdrawn a moment ago
+    row.save(force_update=True)
+    for result in results:
+        face = ProbeFace.objects.create(
+            search=row,
+            box=result.face.to_dict()["box"],
+            decision=result.decision,
+            reason=result.reason,
+            **_threshold_fields(result),
+            **keypoint_fields(result.face.points, result.face.hidden),
+        )
+        StoredCandidate.objects.bulk_create(
+            StoredCandidate(
+                face=face,
+                subject_id=candidate.subject,
+                photo_id=candidate.photo,
+                rank=rank,
+                score=candidate.score,
+                tau=candidate.tau,
+                points=photos[candidate.photo].points,
+                hidden=photos[candidate.photo].hidden,
+            )
+            for rank, candidate in enumerate(result.candidates, 1)
+        )
+
+
+def _threshold_fields(result: Result[int]) -> dict[str, float]:
+    if result.thresholds is None:
+        return {}
+    return {
+        "review_threshold": result.thresholds.review,
+        "match_threshold": result.thresholds.match,
+        "allowance": result.allowance,
+    }
