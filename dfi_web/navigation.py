@@ -1,5 +1,6 @@
 """The main menu: its sections, who sees each, and which pages belong to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django import template
@@ -8,6 +9,7 @@ from django.urls import reverse
 
 from accounts.access import actor
 from accounts.models import Role
+from identification.models import ProbeFace
 
 register = template.Library()
 
@@ -18,6 +20,7 @@ class Section:
     url_name: str
     role: Role
     route_roots: tuple[str, ...]  # the first segment of its pages' routes
+    count: Callable[[], int] | None = None  # of the things that wait there
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,22 @@ class Link:
     label: str
     url: str
     is_current: bool
+    count: int
+
+
+def _open_reviews() -> int:
+    return ProbeFace.objects.to_review().count()
 
 
 SECTIONS = (
     Section("Identify", "home", Role.OPERATOR, ("", "compare")),
+    Section("Verify", "verify", Role.OPERATOR, ("verify",)),
+    Section("Reviews", "reviews", Role.OPERATOR, ("reviews",), _open_reviews),
     Section("History", "searches", Role.VIEWER, ("searches", "candidates")),
     Section("Subjects", "subjects", Role.VIEWER, ("subjects", "galleries", "photos")),
     Section("Training", "datasets", Role.TRAINER, ("training",)),
     Section("Audit", "audit", Role.AUDITOR, ("audit",)),
-    Section("Admin", "users", Role.ADMINISTRATOR, ("users", "workers")),
+    Section("Admin", "users", Role.ADMINISTRATOR, ("users", "workers", "webhooks")),
 )
 
 
@@ -43,7 +53,12 @@ def main_menu(request: HttpRequest) -> list[Link]:
     match = request.resolver_match
     route_root = match.route.partition("/")[0] if match else None
     return [
-        Link(section.label, reverse(section.url_name), route_root in section.route_roots)
+        Link(
+            section.label,
+            reverse(section.url_name),
+            route_root in section.route_roots,
+            section.count() if section.count else 0,
+        )
         for section in SECTIONS
         if actor(request).has_role(section.role)
     ]

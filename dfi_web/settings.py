@@ -230,6 +230,8 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "JobState": "dfi_web.jobs.models.State",
         "EnrolmentState": "identification.models.enrolments.EnrolmentState",
+        "DeliveryState": "identification.models.webhooks.DeliveryState",
+        "Decision": "identification.models.searches.DECISIONS",
         "Method": "identification.models.searches.METHODS",
     },
 }

@@ -10,7 +10,8 @@ from identification.services import erasure, imports, questions, searches, subje
 from identification.serving import indexing
 from identification.serving.binding import EXPECTED, task_with_cache
 from identification.serving.cache import IndexCache
-from identification.work import enrolling, importing, searching
+from identification.work import enrolling, importing, searching, single_photos
+from identification.work import tasks as _more_tasks  # noqa: F401  (importing declares them)
 
 
 @task_with_cache(searches.SEARCH)
@@ -22,7 +23,7 @@ def search(claim: Claim, cache: IndexCache, gallery: int | None, top: int) -> No
 @task_with_cache(searches.COMPARE)
 def compare(claim: Claim, cache: IndexCache) -> dict[str, Any]:
     """Compare the job's two photos. The comparison becomes the job's JSON result."""
-    comparison = cache.run(lambda loaded: searching.compare(claim, loaded))
+    comparison = cache.run(lambda loaded: single_photos.compare(claim, loaded))
     return asdict(comparison)
 
 

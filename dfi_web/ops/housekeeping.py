@@ -18,7 +18,7 @@ from dfi_web.common import datadir, storage
 from dfi_web.jobs import broker, idempotency, recovery
 from dfi_web.jobs.models import PeriodicTask
 from identification import serving
-from identification.services import erasure
+from identification.services import erasure, webhooks
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +87,7 @@ _ON_EACH_MACHINE = [
 _ON_ONE_MACHINE = {
     "sweep": Routine(3, recovery.sweep),
     "re-index": Routine(3, serving.keep_current),
+    "webhooks": Routine(3, webhooks.send_due),
     "expiry": Routine(600, erasure.expire),
     "orphans": Routine(3600, delete_orphans),
     "idempotency keys": Routine(600, idempotency.forget_old_keys),

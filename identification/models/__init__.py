@@ -13,8 +13,10 @@ from identification.models.serving import (
 )
 from identification.models.subjects import NamedGallery, Photo, Subject
 from identification.models.traces import Trace, TraceKind, TraceSalt
+from identification.models.webhooks import Delivery, Webhook
 
 __all__ = [
+    "Delivery",
     "Enrolment",
     "EnrolmentState",
     "Import",
@@ -35,5 +37,6 @@ __all__ = [
     "TraceKind",
     "TraceSalt",
     "Verdict",
+    "Webhook",
     "WithKeypoints",
 ]

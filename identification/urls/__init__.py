@@ -2,9 +2,10 @@
 
 from rest_framework.routers import SimpleRouter
 
-from identification.urls import searches, subjects
+from identification.urls import searches, subjects, webhooks
 
 router = SimpleRouter()
-router.registry.extend([*subjects.router.registry, *searches.router.registry])
+for part in (subjects, searches, webhooks):
+    router.registry.extend(part.router.registry)
 endpoints = [*subjects.endpoints, *searches.endpoints]
-urlpatterns = [*searches.urlpatterns, *subjects.urlpatterns]
+urlpatterns = [*searches.urlpatterns, *subjects.urlpatterns, *webhooks.urlpatterns]

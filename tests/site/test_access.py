@@ -25,12 +25,15 @@ ADMITTED = {
 RULES = {
     ("anyone", "anyone"): "login setup alive ready",
     ("viewer", "viewer"): """logout account password token-revoke job-progress job-cancel subjects
-        searches searches-csv search search-image search-overlay candidate photo-image
+        searches search search-image candidate photo-image
         api:schema api:reference api:password api:job-* api:token-*""",
-    ("viewer", "operator"): """home subject api:gallery-* api:photo-* api:search-* api:candidate-*
+    ("viewer", "operator"): """home subject api:gallery-* api:photo-* api:face-* api:candidate-*
+        api:search-list api:search-detail api:search-image api:verify api:detect
         api:subject-list api:subject-detail api:subject-photos api:subject-consent api:subject-merge
         api:enrol api:import api:identify api:compare""",
-    ("operator", "operator"): """compare comparison search-erase candidate-judge candidate-enrol
+    ("operator", "operator"): """compare comparison search-erase candidate-enrol
+        verify reviews review review-answer searches-csv search-overlay
+        api:search-csv api:search-overlay
         subject-* import import-* questions enrolment-* photo-points photo-tag photo-erase
         galleries gallery-* api:enrolment-* api:import-* api:subject-export""",
     ("trainer", "trainer"): """datasets dataset dataset-* image image-* runs run run-* evaluations
@@ -38,7 +41,8 @@ RULES = {
         api:run-* api:evaluation-* api:study-(?!threshold)* api:modelversion-*""",
     ("trainer", "administrator"): "api:study-threshold",
     ("administrator", "administrator"): """users user user-new audit threshold workers
-        api:user-* api:event-* api:workers api:consent-* audit-csv consents consents-csv""",
+        api:user-* api:event-* api:workers api:consent-* audit-csv consents consents-csv
+        webhooks webhook webhook-delete api:webhook-* api:delivery-*""",
 }
 
 
@@ -132,10 +136,14 @@ def menu(client, path):
     ("role", "path", "expected"),
     [
         ("viewer", "/searches/", "History* Subjects"),
-        ("operator", "/", "Identify* History Subjects"),
-        ("operator", "/galleries/", "Identify History Subjects*"),
-        ("trainer", "/training/runs/", "Identify History Subjects Training*"),
-        ("administrator", "/audit/", "Identify History Subjects Training Audit* Admin"),
+        ("operator", "/", "Identify* Verify Reviews History Subjects"),
+        ("operator", "/galleries/", "Identify Verify Reviews History Subjects*"),
+        ("trainer", "/training/runs/", "Identify Verify Reviews History Subjects Training*"),
+        (
+            "administrator",
+            "/audit/",
+            "Identify Verify Reviews History Subjects Training Audit* Admin",
+        ),
         ("viewer", "/nowhere/", "History Subjects"),
     ],
 )
