@@ -65,7 +65,7 @@ def scan(root: Path, layout: Layout = Layout.DETECT) -> Export:
     files = [path.parts for path in everything if path.suffix.lower() not in _SHEETS]
     export = Export()
     rows = _read_sheets(root, sheets, files, export)
-    listed = _Listed(rows)
+    listed = _Listed(_without_stray_places(rows, files))
 
     base = layouts.wrappers(files)
     if layout == Layout.GROUPS and not any(len(path) > len(base) + 2 for path in files):
@@ -115,6 +115,20 @@ def _read_sheets(root: Path, sheets: list[Parts], files: list[Parts], export: Ex
 def _without_zeros(key: str) -> str:
     """Return a number as a spreadsheet saves it, and other text as it is."""
     return key.lstrip("0") if key.isdecimal() and key.strip("0") else key
+
+
+def _without_stray_places(rows: list[Row], files: list[Parts]) -> list[Row]:
+    """Ignore a column such as "Photo" if none of it is in the export, so that names can fit."""
+
+    def key(name: str) -> str:
+        return _without_zeros(names.key(layouts.stem(name)))
+
+    if not any(row.place for row in rows):
+        return rows
+    present = {key(part) for part in {part for path in files for part in path}}
+    if any(key(row.place.rpartition("/")[2]) in present for row in rows):
+        return rows
+    return [replace(row, place="") if row.name or row.external_id else row for row in rows]
 
 
 class _Listed:

@@ -128,6 +128,15 @@ def _identify(subject: Subject, name: str, external_id: str, namesake: bool) -> 
     subject.has_namesake = other is not None
 
 
+def _set_galleries(user: User, subject: Subject, galleries: Iterable[NamedGallery]) -> None:
+    before = set(subject.galleries.values_list("pk", flat=True))
+    after = {gallery.pk for gallery in galleries}
+    subject.galleries.set(after)
+    for pk in sorted(before ^ after):
+        what = "joined" if pk in after else "left"
+        audit.record(user, Action.GALLERY_CHANGED, f"subject {subject.pk} {what} gallery {pk}")
+
+
 def _refuse_stale(subject: Subject, version: str | None) -> None:
     if version is not None and version != subject.version:
         raise ValidationError(
@@ -165,7 +174,7 @@ def create(
         raise ValidationError({"anew": message})
     consent.record_on(subject, user)
     subject.save()
-    subject.galleries.set(galleries)
+    _set_galleries(user, subject, galleries)
     if subject.has_namesake:
         Subject.objects.mark_namesakes(subject.key)
     return subject
@@ -199,7 +208,7 @@ def change(
     subject.save()
     Subject.objects.mark_namesakes(old_key, subject.key)
     if galleries is not None:
-        subject.galleries.set(galleries)
+        _set_galleries(user, subject, galleries)
     _record_change(user, subject, "details")
     return subject
 
@@ -246,7 +255,7 @@ def merge(user: User, subject: Subject, into: Subject) -> Subject:
     Enrolment.objects.filter(resembles=subject).update(resembles=into)
     _merge_candidates(subject, into)
     traces.move(subject, into)
-    into.galleries.add(*subject.galleries.all())
+    _set_galleries(user, into, [*into.galleries.all(), *subject.galleries.all()])
     into.notes = "\n".join(filter(None, [into.notes, subject.notes]))
     _merge_consent(subject, into)
     _set_external_id(into, into.external_id or subject.external_id)
@@ -307,6 +316,7 @@ def correct_points(user: User, photo: Photo, points: Array, hidden: Array) -> No
         )
 
 
+@transaction.atomic
 def save_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> NamedGallery:
     """Create a gallery, or rename the given one."""
     user.require(Role.OPERATOR)
@@ -314,11 +324,15 @@ def save_gallery(user: User, name: str, gallery: NamedGallery | None = None) -> 
     _set_name(gallery, name)
     if other := NamedGallery.objects.filter(key=gallery.key).exclude(pk=gallery.pk).first():
         raise ValidationError({"name": f"{other.name} already exists."})
+    what = "renamed" if gallery.pk else "created"
     gallery.save()
+    audit.record(user, Action.GALLERY_CHANGED, f"gallery {gallery.pk} {what}")
     return gallery
 
 
+@transaction.atomic
 def delete_gallery(user: User, gallery: NamedGallery) -> None:
     """Delete a gallery. Its subjects stay enrolled."""
     user.require(Role.OPERATOR)
+    audit.record(user, Action.GALLERY_CHANGED, f"gallery {gallery.pk} deleted")
     gallery.delete()

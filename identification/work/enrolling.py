@@ -14,7 +14,6 @@ from dfi.errors import ImageError
 from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import Array
 from dfi.matching import starnet
-from dfi.matching.decisions import Decision
 from dfi.matching.matcher import Matcher
 from dfi.media import images
 from dfi.recognition.templates import Template
@@ -27,13 +26,11 @@ from identification.models.keypoints import keypoint_fields
 from identification.services.traces import Traces
 from identification.serving import templates
 from identification.serving.cache import LoadedIndex
+from identification.work import mix_ups
 from identification.work.inspecting import InspectedPhoto, inspect
 
 HAS_IT = "This subject already has this photo."
 CONSENT_ENDED = "The subject's consent has ended."
-# Scores below which a face is plainly another's. Many honest photos are a mere "no match".
-_UNLIKE = 0.2
-_UNLIKE_IF_COVERED = 0.1
 _SAME_PICTURE = 0.985  # the cosine between two copies of one photo
 _SAME_EXPRESSION = 0.2  # their tau; a smile in the same studio can pass the cosine alone
 _DISGUISE_OF = {
@@ -184,11 +181,9 @@ def _resembled_subject(
 def _is_unlike(matcher: Matcher[int], subject_id: int, template: Template) -> bool:
     """Tell whether a face is plainly not a subject's. One that cannot be judged is not."""
     judgement = matcher.verify(template, subject_id)
-    if judgement.decision != Decision.NO_MATCH or not judgement.candidates:
-        return False
-    (best,) = judgement.candidates
-    is_covered = template.occlusion or Photo.objects.get(pk=best.photo).occlusion
-    return best.score < (_UNLIKE_IF_COVERED if is_covered else _UNLIKE)
+    best = Photo.objects.filter(pk__in=[one.photo for one in judgement.candidates])
+    is_covered = bool(template.occlusion) or any(photo.occlusion for photo in best)
+    return mix_ups.is_unlike(judgement, is_covered)
 
 
 def _keep_for_question(enrolment: Enrolment, inspected: InspectedPhoto) -> None:

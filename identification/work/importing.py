@@ -183,7 +183,8 @@ class _Importer:
     def _leave_out(self, entry: ImportEntry) -> None:
         """Report each file of someone who is not enrolled, and finish with them."""
         person = entry.person
-        entry.enrolments.filter(photo=None, image="").delete()
+        if entry.was_erased and entry.subject_id is None:  # earlier rows hold their folder's name
+            entry.enrolments.all().delete()
         settled = set(entry.enrolments.values_list("file", flat=True))
         Enrolment.objects.bulk_create(
             self.run.report_row(file, entry.message, entry=entry, subject_id=entry.subject_id)

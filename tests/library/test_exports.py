@@ -70,6 +70,7 @@ def test_the_user_can_say_how_it_is_arranged(tmp_path, layout, paths, expected):
         ("IT/1.jpg|Sales/2.jpg", "id,name\n1,Ada\n2,Bo", ["Ada (1): 1", "Bo (2): 1"]),
         ("E1_Ada_Li.jpg", "id,first name,Surname\nE1,Ada,Li", ["Ada Li (E1): 1"]),
         ("IMG_1.jpg|IMG_2.jpg", "photo,id,name\nIMG_1.jpg,5,Ada\nIMG_2.jpg,5,Ada", ["Ada (5): 2"]),
+        ("Ada/a.jpg|Bo/a.jpg", "name,id,photo\nAda,1,yes", ["Ada (1): 1", "Bo: 1"]),
         ("IT/Ada/a.jpg|IT/Bo/a.jpg", "name,id\nada,1", ["ada (1): 1", "Bo: 1"]),
         ("A/Kim/a.jpg|B/Kim/a.jpg", "folder,id\nA\\Kim,1\nB/Kim,2", ["Kim (1): 1", "Kim (2): 1"]),
     ],

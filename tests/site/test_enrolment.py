@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from PIL import Image
 
+from accounts.models import Event
 from identification.files import zip_records
 from identification.models import EnrolmentState, Subject
 from identification.services import enrolment, imports, reviews, subjects
@@ -248,3 +249,18 @@ def test_namesakes_are_told_apart_by_their_ids_in_every_result(enrol, search, cl
     for query in ("q=e2", "external_id=e2"):
         listed = client.get(f"/api/v1/subjects/?{query}").json()["results"]
         assert [one["external_id"] for one in listed] == ["E2"]
+
+
+def test_changes_to_galleries_enter_the_audit_trail(admin):
+    gallery = subjects.save_gallery(admin, "Crew")
+    subject = subjects.create(admin, "Ada", CONSENT, galleries=[gallery])
+    subjects.change(admin, subject, galleries=[])
+    number = subjects.save_gallery(admin, "Staff", gallery).pk
+    subjects.delete_gallery(admin, gallery)
+    assert [event.detail for event in Event.objects.filter(action="gallery_changed")][::-1] == [
+        f"gallery {number} created",
+        f"subject {subject.pk} joined gallery {number}",
+        f"subject {subject.pk} left gallery {number}",
+        f"gallery {number} renamed",
+        f"gallery {number} deleted",
+    ]
