@@ -1,3 +1,4 @@
+import csv
 import io
 import unicodedata
 import zipfile
@@ -245,7 +246,8 @@ def test_namesakes_are_told_apart_by_their_ids_in_every_result(enrol, search, cl
     ]
     page = client.get(found.get_absolute_url()).text
     assert page.index("Kim (E1)") < page.index("Kim (E2)")
-    assert client.get("/searches/results.csv").text.endswith(",E1\r\n")
+    (row,) = csv.DictReader(io.StringIO(client.get("/searches/results.csv").text))
+    assert (row["best_candidate"], row["best_candidate_external_id"]) == ("Kim", "E1")
     for query in ("q=e2", "external_id=e2"):
         listed = client.get(f"/api/v1/subjects/?{query}").json()["results"]
         assert [one["external_id"] for one in listed] == ["E2"]
