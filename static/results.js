@@ -45,6 +45,12 @@ if (comparing) {
   let sent;
   comparing.addEventListener("htmx:beforeRequest", () => (sent = new FormData(comparing)));
   comparing.addEventListener("change", () => document.getElementById("comparison").replaceChildren());
+  comparing.addEventListener("htmx:afterRequest", ({ detail }) => {
+    if (detail.successful) return;
+    const textContent = "The photos could not be sent. Reload the page and try again.";
+    const note = Object.assign(document.createElement("p"), { className: "note error", textContent });
+    document.getElementById("comparison").replaceChildren(note);
+  });
   document.addEventListener("htmx:afterSwap", () => {
     for (const figure of document.querySelectorAll("#comparison [data-field]")) {
       const image = figure.querySelector("image");

@@ -63,7 +63,7 @@ def _write_below(pen: ImageDraw.ImageDraw, box: CropBox, label: str, size: tuple
     """Write a label under a face, moved as far as is needed to stay in the picture."""
     width, height = size
     text = textwrap.fill(label, _LABEL_WIDTH, max_lines=3, placeholder="...")
-    font = ImageFont.load_default(max(14, round(box.side / 9), round(width / 70)))
+    font = ImageFont.load_default(max(14, round(box.side / 9), round(width / 50)))
     _, _, across, down = pen.textbbox((0, 0), text, font, stroke_width=2)
     left = max(2, min(box.x - across / 2, width - across - 2))
     top = min(box.y + box.side / 2, height - down - 4)

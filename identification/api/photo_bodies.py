@@ -47,8 +47,10 @@ class Base64Parser(parsers.BaseParser):
 
 
 def _files(field: str, value: Any) -> SimpleUploadedFile | list[SimpleUploadedFile]:
-    if not isinstance(value, list):
+    if field != "photos":
         return _decoded(field, value, "photo")
+    if not isinstance(value, list):
+        raise ValidationError({field: "Give a list."})
     if len(value) > _MAX_PHOTOS:
         raise ValidationError({field: f"Send at most {_MAX_PHOTOS} photos at once."})
     return [_decoded(field, text, f"photo {number}") for number, text in enumerate(value, 1)]

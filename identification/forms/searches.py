@@ -64,7 +64,7 @@ class CompareForm(forms.Form):
 class ReviewForm(forms.Form):
     """Takes a reviewer's answer about a face, as it stood when they looked at it."""
 
-    answer = forms.RegexField(r"^(none|undo|[0-9]{1,18})$")  # the number is a candidate's id
+    answer = forms.RegexField(r"^(none|undo|[0-9]{1,18})\Z")  # the number is a candidate's id
     revision = forms.IntegerField()
     note = forms.CharField(max_length=MAX_NOTE, required=False)
     from_result = forms.BooleanField(required=False)

@@ -74,6 +74,11 @@ def _label(image: Any, face: WithKeypoints, number: int) -> SvgLabel:
     return SvgLabel(number, face.pk, f"{x:.1f}", f"{y:.1f}", f"{radius:.1f}", f"{1.3 * radius:.1f}")
 
 
+def _inside(start: float, side: float, length: int) -> float:
+    """Move one axis of a square into the image, if it fits."""
+    return min(max(start, 0), length - side) if side <= length else start
+
+
 @register.inclusion_tag("identification/overlay.html")
 def close_up(
     image: Any,
@@ -88,8 +93,8 @@ def close_up(
         return whole(image, [], label)
     box = CropBox.around(framed.point_array)
     side = 1.25 * box.side
-    left = box.x - side / 2
-    top = box.y - 0.56 * side
+    left = _inside(box.x - side / 2, side, image.width)
+    top = _inside(box.y - 0.56 * side, side, image.height)
     return {
         "image": image,
         "view": f"{left:.1f} {top:.1f} {side:.1f} {side:.1f}",

@@ -77,6 +77,7 @@ def test_a_photo_may_be_base64_or_the_whole_body(enrol, client):
         ({"photos": [None]}, "photos: Photo 1 is not base64."),
         ({"photos": ["é"]}, "photos: Photo 1 is not base64."),
         ({"photos": [""] * 501}, "photos: Send at most 500 photos at once."),
+        ({"photos": "AAAA"}, "photos: Give a list."),
         ([], "The body must be a JSON object."),
         ("{", "The body is not valid JSON."),
     ],

@@ -166,6 +166,15 @@ def test_a_reviewer_never_overwrites_another(two, search, client):
     ]
 
 
+@pytest.mark.parametrize("fields", [{"answer": "none\n"}, {"note": "x" * 1001}, {"revision": ""}])
+def test_a_malformed_answer_decides_nothing(two, search, client, fields):
+    face = search(photos.astronaut()).faces.get()
+    response = client.post(
+        f"/reviews/{face.pk}/answer/", {"answer": "none", "revision": 0} | fields
+    )
+    assert (response.status_code, now(face).needs_review) == (302, True)
+
+
 def test_only_a_consenting_candidate_of_the_face_can_be_confirmed(two, search, admin):
     face, other = (search(photos.astronaut()).faces.get() for _ in range(2))
     with pytest.raises(ValidationError, match="not one of the face's candidates"):

@@ -1,6 +1,7 @@
 """Is this the person on the badge?"""
 
 import pytest
+from django.test import Client
 
 from accounts.models import Event
 from identification.models import Search
@@ -76,6 +77,23 @@ def test_consent_is_checked_again_when_the_work_is_done(astronaut, admin, meanwh
     work()
     search = Search.objects.get()
     assert (problem in search.problem, search.faces.count(), search.image) == (True, 0, "")
+
+
+def test_a_desks_token_verifies_once_for_each_key_and_sees_nothing_else(astronaut, client):
+    token = client.post("/api/v1/tokens/", {"name": "Desk", "scope": "verify"}).json()["token"]
+    desk = Client(headers={"Authorization": f"Bearer {token}"})
+    first, again = (
+        desk.post(
+            "/api/v1/verify/?external_id=A-17",
+            photos.encoded(photos.astronaut()),
+            "image/jpeg",
+            headers={"Idempotency-Key": "visit 1"},
+        ).json()
+        for _ in range(2)
+    )
+    assert (first["decision"], again, Search.objects.count()) == ("review", first, 1)
+    assert desk.get(f"/api/v1/searches/?job={first['job']['id']}").json()["count"] == 1
+    assert desk.get("/api/v1/faces/").status_code == 403
 
 
 def test_the_page_asks_for_an_id_where_a_name_is_shared(astronaut, admin, client):
