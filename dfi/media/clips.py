@@ -12,6 +12,7 @@ MAX_PHOTOS = 30
 MAX_PIXELS = 300_000_000  # of a whole burst
 MAX_BYTES = 3 * images.MAX_BYTES  # likewise
 FRAME_SIDE = 4096  # the most that a video may have, and to which a burst's photos are reduced
+HELD_FRAMES = 10  # the most that are in memory as RGB: those that are pooled, and copies
 
 Report = Callable[[float], None]  # takes the share of a clip that has been read
 Frames = Callable[[Report], Iterator[Array]]  # each call reads the same frames, all of one size
@@ -31,10 +32,15 @@ class Burst:
     def __init__(self, files: Sequence[bytes]) -> None:
         check_burst([len(data) for data in files])
         self._files = files
-        pixels = sum(images.pixel_count(io.BytesIO(data)) for data in files)
-        if pixels > MAX_PIXELS:
+        decoding = max(map(images.decoding_memory, files))
+        pixels = [images.pixel_count(io.BytesIO(data)) for data in files]
+        if sum(pixels) > MAX_PIXELS:
             raise ImageError(f"A burst has at most {MAX_PIXELS // 10**6} megapixels in all.")
-        memory.reserve(sum(map(len, files)) + 10 * pixels)
+        held = 3 * sum(min(count, FRAME_SIDE**2) for count in pixels[:HELD_FRAMES])
+        needed = sum(map(len, files)) + decoding + held
+        if needed > memory.BUDGET:
+            raise ImageError("These photos are too large for a burst. Reduce them, or send fewer.")
+        memory.reserve(needed)
         height, width, _ = images.as_pixels(files[0]).shape
         self.size = (width, height)
 

@@ -1,9 +1,11 @@
 """Telling a file's format from its content, and what decoding a photo of that format takes."""
 
 import io
+import math
 import struct
 
 from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 PHOTOS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "JPEG2000", "TIFF", "BMP", "GIF", "PPM")
@@ -15,7 +17,7 @@ _SENSOR_DATA = (32803, 34892)  # TIFF's photometric interpretations: a colour fi
 _TAG = ExifTags.Base
 
 # The most bytes a pixel that decoding takes, measured with the decoder's buffers and our copy.
-_BYTES_A_PIXEL = {"JPEG": 10, "MPO": 10, "WEBP": 20, "AVIF": 20, "JPEG2000": 30}
+_BYTES_A_PIXEL = {"HEIF": 20, "WEBP": 20, "AVIF": 20, "JPEG2000": 30}
 _PLAIN_BYTES_A_PIXEL = 8
 
 
@@ -82,13 +84,15 @@ def _directory(tiff: bytes, offset: int | None = None) -> ImageFileDirectory_v2:
 
 def bytes_a_pixel(image: Image.Image) -> int:
     """Return the most memory that decoding this opened photo takes for each of its pixels."""
+    if isinstance(image, JpegImageFile):
+        # One in several scans is held whole as coefficients, of two bytes for each sample.
+        samples = [across * down for _, across, down, _ in image.layer]
+        return max(_PLAIN_BYTES_A_PIXEL, 4 + math.ceil(2 * sum(samples) / max(samples)))
     if isinstance(image, TiffImageFile):
         # One strip may hold the whole picture, at its full depth.
-        deep = max(image.tag_v2.get(_TAG.BitsPerSample, (1,))) > 8
-        return 12 if deep else 10
-    if image.format == "HEIF":
-        usual = (image.mode, image.info.get("bit_depth"), image.info.get("chroma"))
-        return 10 if usual == ("RGB", 8, 420) else 20
-    if image.mode == "CMYK" and image.format == "JPEG":
-        return 12
+        bits = sum(image.tag_v2.get(_TAG.BitsPerSample, (1,)))
+        return max(_PLAIN_BYTES_A_PIXEL, 4 + math.ceil(bits / 8))
+    if image.format == "HEIF" and not image.has_transparency_data:
+        is_usual = (image.info.get("bit_depth"), image.info.get("chroma")) == (8, 420)
+        return _PLAIN_BYTES_A_PIXEL if is_usual else 16
     return _BYTES_A_PIXEL.get(image.format or "", _PLAIN_BYTES_A_PIXEL)

@@ -30,6 +30,8 @@ _TOO_MANY_PIXELS = f"The image has more than {MAX_PIXELS // 10**6} megapixels."
 _DAMAGED = "The image is damaged or cut short."
 
 pillow_heif.register_heif_opener()
+# glibc keeps freed blocks of up to 32 MB for the thread that had them, and Pillow's own are 16.
+Image.core.set_block_size(64 * 2**20)
 # MAX_PIXELS is the limit; Pillow would warn below it.
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)
 
@@ -91,8 +93,18 @@ def read(source: Source) -> Array:
 
 def _decode(data: bytes) -> Array:
     with _opened(data) as image:
-        memory.reserve(image.width * image.height * formats.bytes_a_pixel(image))
+        memory.reserve(_memory_for(image))
         return upright.rgb(image)
+
+
+def decoding_memory(data: bytes) -> int:
+    """Tell from a photo's header how many bytes of memory decoding it takes at most."""
+    with _opened(data) as image:
+        return _memory_for(image)
+
+
+def _memory_for(image: Image.Image) -> int:
+    return image.width * image.height * formats.bytes_a_pixel(image)
 
 
 def pixel_count(file: IO[bytes]) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from dfi.errors import ImageError
 from dfi.keypoints.points import Array
 from dfi.media import formats, images, mp4
-from dfi.media.clips import FRAME_SIDE, Report
+from dfi.media.clips import FRAME_SIDE, HELD_FRAMES, Report
 from dfi.runtime import memory
 
 if TYPE_CHECKING:  # PyAV is loaded with the first video
@@ -25,8 +25,7 @@ _LONGEST_STEP = 0.5  # seconds between two frames that are looked at
 _FEWEST_STEPS = 30  # a short video is looked at more often
 _DAMAGE_ALLOWED = 0.1  # the share of frames that may fail to decode, as at a recording's start
 _MOST_STRETCH = 3  # a pixel's width over its height, or the inverse, beyond which it is a mistake
-_HELD_BY_DECODER = 20  # frames: H.264 refers to up to 16
-_HELD_BY_US = 10  # frames in RGB: those that are pooled, and copies
+_HELD_BY_DECODER = 18  # frames: H.264 refers to up to 16
 _UNREADABLE = "The video is damaged, or in a format that cannot be decoded."
 _TOO_WIDE = f"The video is more than {FRAME_SIDE} pixels across."
 _OPTIONS = {
@@ -152,7 +151,7 @@ def _make_room(frame: "VideoFrame") -> None:
     """Wait for the memory that frames like this one take, or refuse them."""
     if max(frame.width, frame.height) > FRAME_SIDE:
         raise ImageError(_TOO_WIDE)
-    bytes_a_pixel = _HELD_BY_DECODER * frame.format.padded_bits_per_pixel // 8 + _HELD_BY_US * 3
+    bytes_a_pixel = _HELD_BY_DECODER * frame.format.padded_bits_per_pixel // 8 + HELD_FRAMES * 3
     size = frame.width * frame.height * bytes_a_pixel
     if size > memory.BUDGET:
         raise ImageError("The video's frames are too large for their colour depth. Reduce it.")

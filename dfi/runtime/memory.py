@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-BUDGET = 1_200_000_000  # bytes; with the models beside it, a worker stays under 2 GB
+BUDGET = 960_000_000  # bytes; with the models beside it, a worker stays under 2 GB
 
 _reserved: dict[int, int] = {}  # bytes, by the id of each thread that is inside `scope`
 _changed = threading.Condition()

@@ -10,6 +10,7 @@ from dfi.detection.faces import NO_FACE, Face, Track
 from dfi.errors import ImageError
 from dfi.keypoints import crops
 from dfi.keypoints.points import Array
+from dfi.media import images
 from dfi.pipeline import Pipeline
 from dfi.recognition import quality
 from dfi.recognition.templates import Template
@@ -17,6 +18,7 @@ from identification.models import Enrolment, Photo
 from identification.models.keypoints import as_array
 
 _LARGEST_CUT_OUT = 560  # pixels across
+_LARGEST_WAITING = 52_000_000  # pixels
 _STANDS_OUT = 1.3  # how much more prominent than the next a main face is
 
 
@@ -40,7 +42,7 @@ def inspect(
     if not faces:
         raise ImageError(NO_FACE)
     if len(faces) > 1 and not (main_face and _first_stands_out(faces, pixels)):
-        return InspectedPhoto(sha256, pixels, faces)
+        return InspectedPhoto(sha256, *_small_enough_to_wait(pixels, faces))
 
     cut_out, face = _cut_out(pixels, faces[0])
     if already_chosen:  # the model in service may have changed since the question was put
@@ -55,6 +57,14 @@ def inspect(
     if not faults and quality.is_small(face.points):
         faults = ["small"]
     return InspectedPhoto(sha256, cut_out, [face], template, faults)
+
+
+def _small_enough_to_wait(pixels: Array, faces: list[Face]) -> tuple[Array, list[Face]]:
+    """Reduce a huge photo now, since it stays in memory while the next is decoded."""
+    if pixels.shape[0] * pixels.shape[1] <= _LARGEST_WAITING:
+        return pixels, faces
+    stored = images.reduced(pixels, images.STORED_SIDE)
+    return stored, [face.moved(stored.shape[1] / pixels.shape[1]) for face in faces]
 
 
 def _chosen_face(enrolment: Enrolment, pixels: Array) -> Face:

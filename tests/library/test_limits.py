@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from tests import footage, photos
 READERS = {
     ".png": "images.read(path)",
     ".burst": "clips.Burst([images.read_bytes(path)] * 30)",
+    ".pair": "clips.Burst([images.read_bytes(path)] * 2)",
     ".mp4": "list(videos.Video(images.read_bytes(path)).frames(float))",
     ".zip": "archives.unpack(path.open('rb'), path.parent)",
     ".csv": "tables.read(path, ['name'])",
@@ -94,8 +96,9 @@ def zip_bomb(path):
         (huge, ".json", "larger than 100 MB"),
         (pixel_bomb, ".png", "120 megapixels"),
         (endless_column, ".png", "65,500 pixels across"),
-        (large_jpeg_2000, ".png", "up to 40 megapixels"),
+        (large_jpeg_2000, ".png", "up to 32 megapixels"),
         (endless_index, ".mp4", "damaged"),
+        (partial(pixel_bomb, size=(10_900, 10_900)), ".pair", "too large for a burst"),
         (large_frame, ".burst", "300 megapixels"),
         (endless_directory, ".zip", "200,000 entries"),
         (zip_bomb, ".zip", "more than 20 GB"),
