@@ -253,6 +253,7 @@ def merge(user: User, subject: Subject, into: Subject) -> Subject:
     for model in (Photo, Enrolment, ImportEntry):
         model.objects.filter(subject=subject).update(subject=into)
     Enrolment.objects.filter(resembles=subject).update(resembles=into)
+    subject.verifications.update(claimed=into)
     _merge_candidates(subject, into)
     traces.move(subject, into)
     _set_galleries(user, into, [*into.galleries.all(), *subject.galleries.all()])

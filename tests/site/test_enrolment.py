@@ -266,3 +266,12 @@ def test_changes_to_galleries_enter_the_audit_trail(admin):
         f"gallery {number} renamed",
         f"gallery {number} deleted",
     ]
+
+
+def test_a_merge_moves_the_verifications_that_claimed_the_subject(enrol, admin, client):
+    kept = enrol("Kept", photos.admiral())
+    merged = enrol("Merged", photos.astronaut())
+    fields = {"subject": merged.pk, "photo": photos.upload(photos.astronaut())}
+    client.post("/api/v1/verify/", fields)
+    subjects.merge(admin, merged, kept)
+    assert kept.verifications.count() == 1
