@@ -174,7 +174,9 @@ def _record_settings(settings: dict[str, object], checkpoint: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     record = out / "settings.json"
     resuming = record.exists() and checkpoint.exists()
-    if resuming and json.loads(record.read_text()) != settings:
+    recorded = json.loads(record.read_text()) if resuming else {}
+    # A run of an earlier release lacks the settings that came later.
+    if any(settings.get(name) != value for name, value in recorded.items()):
         raise TrainingError(
             f"{out} holds a run with other settings. Repeat those, or choose another --out."
         )
