@@ -22,8 +22,8 @@ _HINTS = 4  # that are followed up in a photo
 _SMALLEST_HINT = 36  # pixels across its crop
 _SAME_FACE = 0.3  # crops' sides between the centres of two proposals for one face
 # The more confident the detector, the more uncertain the compact network may be. On faces in heavy
-# disguise its uncertainty is 0.03 to 0.038; on things that are no face, seldom under 0.037.
-_UNCERTAINTY_ALLOWED = ((0.85, math.inf), (0.6, 0.047), (PLAUSIBLE, 0.042), (0, 0.036))
+# disguise its uncertainty is up to 0.035; on things that are no face, seldom under 0.04.
+_UNCERTAINTY_ALLOWED = ((0.85, math.inf), (0.6, 0.058), (PLAUSIBLE, 0.046), (0, 0.036))
 _BOX_IN_CROP = np.array([-0.36, -0.5, 0.72, 0.92])  # a usual face's box, from the crop's centre
 
 

@@ -32,13 +32,15 @@ _WORN = (
     "sunglasses+scarf",
 )
 _LOOKS = 40  # so few that many strangers wear the very same thing
-_SHRINKAGE = 1.0  # full whitening would blow up directions that hold only noise
+_FEWEST_WHITENED = 600  # people; of more than twice as many, the better half is taken
+_SHRINKAGE = 3.0  # full whitening would blow up directions that hold only noise
 _NEAREST_SHARE = 0.005  # of all strangers; their mean score is a face's crowding
 _REPEATS = 3  # the very nearest may be the same person under another name
 _RIDGE = 3.0
 _CROWDING_GAIN = 1.5  # a ridge underestimates, and the rarest scores rise more than the nearest
 _UNCROWDED = 0.1  # the share of faces whose crowding counts as none
 _RAREST = 3e-4  # rarer scores are often those of one person under two names
+_REAL_MASKS = 0.04  # two real masks make strangers more alike than two drawn ones
 
 
 @dataclass(frozen=True)
@@ -145,12 +147,15 @@ def from_cohort(cohort: Cohort) -> Calibration:
     for one, other in combinations_with_replacement(OCCLUSIONS, 2):
         scores = [_strangers(half, fitted, one, other) for half, fitted in folds]
         tails[one, other] = tails[other, one] = tail(np.concatenate(scores))
+        if Occlusion.LOWER in one & other:
+            tails[[one, other], [other, one], 0] += _REAL_MASKS
     return replace(_scoring(cohort), tails=tails)
 
 
 def _scoring(cohort: Cohort) -> Calibration:
     """Fit all of a calibration but its tails."""
-    whitenings = [_whitening(cohort, view) for view in OCCLUSIONS]
+    well_seen = _well_seen(cohort)
+    whitenings = [_whitening(well_seen, view) for view in OCCLUSIONS]
     norms = np.array([template.norm for template in cohort.templates])
     whitened = Calibration(
         means=np.array([means for means, _ in whitenings], np.float32),
@@ -160,6 +165,14 @@ def _scoring(cohort: Cohort) -> Calibration:
     plain = cohort.vectors[cohort.plain]
     crowding = [_crowding(whitened.project(plain, Occlusion.NONE, view)) for view in OCCLUSIONS]
     return replace(whitened, crowding=np.array(crowding, np.float32))
+
+
+def _well_seen(cohort: Cohort) -> Cohort:
+    """Keep the people with the longest raw vectors, since poor photos vary mostly by noise."""
+    norms = np.array([template.norm for template in cohort.templates])
+    longest_first = np.sort(norms[cohort.plain])[::-1]
+    kept = longest_first[: max(_FEWEST_WHITENED, len(longest_first) // 2)]
+    return cohort.where(norms[cohort.originals] >= kept[-1])
 
 
 def _whitening(cohort: Cohort, view: Occlusion) -> tuple[list[Array], Array]:

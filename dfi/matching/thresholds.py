@@ -13,14 +13,14 @@ PAIR_MATCH_TARGET = 0.0001  # the share of pairs of strangers
 PAIR_REVIEW_TARGET = 0.01
 # A small gallery may be of a family, or from one camera, and tells little about itself. It never
 # gets lower thresholds than galleries of this many photos.
-SMALLEST_GALLERY = 600
+SMALLEST_GALLERY = 400
 _SMALLEST_FOR_REVIEW = 200
 
 NEIGHBOURS = 20  # the subjects after the best one, whose scores show how alike the gallery is
 _ASSUMED_LIKENESS = 0.05  # of a gallery that is too small to show its own
 _ASSUMED_WEIGHT = 2  # in neighbours
 _PAIR_LIKENESS = 0.14  # a pair shows none, so it is taken to be from the most alike of groups
-_OF_PROBE, _OF_NEIGHBOURS = 0.5, 0.7  # the weights of the two measures of likeness
+_MIXED_NEIGHBOURS = 0.008  # how alike a probe's neighbours are among people of every kind
 _SAME_PERSON = 0.1  # a neighbour this far above the threshold is the probe's own person
 
 
@@ -81,8 +81,8 @@ def likeness(
     # They were chosen for resembling the probe, so that part of their likeness is left out.
     apart_from_probe = vectors - np.outer(vectors @ probe, probe)
     cosines = apart_from_probe @ apart_from_probe.T
-    of_neighbours = np.median(cosines[np.triu_indices(count, 1)])
+    of_neighbours = np.median(cosines[np.triu_indices(count, 1)]) - _MIXED_NEIGHBOURS
 
-    measured = max(0.0, _OF_PROBE * of_probe + _OF_NEIGHBOURS * of_neighbours)
+    measured = max(0.0, (of_probe + of_neighbours) / 2)
     weights = [count, _ASSUMED_WEIGHT]
     return float(np.average([measured, _ASSUMED_LIKENESS], weights=weights))
