@@ -6,8 +6,8 @@ from enum import StrEnum
 from statistics import fmean
 from typing import Generic, TypeVar
 
-from dfi.keypoints.occlusion import Occlusion
 from dfi.matching.thresholds import Thresholds
+from dfi.recognition import quality
 from dfi.recognition.templates import Template
 
 Key = TypeVar("Key", bound=Hashable)
@@ -77,8 +77,8 @@ def why_unjudged(template: Template, name: str = "The face") -> str:
     """Say why no score could confirm this face. Return an empty string if one could."""
     if faults := template.faults:
         return f"{name} is {' and '.join(faults)}, so it cannot be judged."
-    if template.occlusion == Occlusion.BOTH:
-        return f"{name} has both the eyes and the lower face covered: too little to judge."
+    if quality.is_too_covered(template.points, template.occlusion):
+        return f"{name} has the eyes covered, and the rest covered or small: too little to judge."
     return ""
 
 

@@ -86,11 +86,12 @@ def columns_of(templates: Sequence[Template], calibration: Calibration) -> dict[
     points = np.array([template.points for template in templates])
     sharpness = np.array([template.sharpness for template in templates])
     occlusions = np.array([template.occlusion for template in templates], np.int8)
+    too_covered = quality.is_too_covered(points, occlusions)
     columns = {
         "angles": starnet.angles(points).astype(np.float32),
         "occlusion": occlusions,
         "small": quality.is_small(points),
-        "judgeable": ~quality.has_faults(points, sharpness) & (occlusions != Occlusion.BOTH),
+        "judgeable": ~(quality.has_faults(points, sharpness) | too_covered),
         "flaw": calibration.flaws_of(templates).astype(np.float32),
     }
     described = [template.vectors for template in templates if template.vectors is not None]

@@ -13,8 +13,7 @@ PAIR_MATCH_TARGET = 0.0001  # the share of pairs of strangers
 PAIR_REVIEW_TARGET = 0.01
 # A small gallery may be of a family, or from one camera, and tells little about itself. It never
 # gets lower thresholds than galleries of this many photos.
-SMALLEST_GALLERY = 400
-_SMALLEST_FOR_REVIEW = 200
+SMALLEST_GALLERY = 600
 
 NEIGHBOURS = 20  # the subjects after the best one, whose scores show how alike the gallery is
 _ASSUMED_LIKENESS = 0.05  # of a gallery that is too small to show its own
@@ -35,8 +34,9 @@ class Thresholds:
 
 def for_search(calibration: Calibration, photos: int, likeness: float = 0) -> Thresholds:
     """Return the thresholds for a search among so many photos."""
-    match = calibration.score_exceeded(MATCH_TARGET / max(photos, SMALLEST_GALLERY))
-    review = calibration.score_exceeded(REVIEW_TARGET / max(photos, _SMALLEST_FOR_REVIEW))
+    chances = max(photos, SMALLEST_GALLERY)
+    match = calibration.score_exceeded(MATCH_TARGET / chances)
+    review = calibration.score_exceeded(REVIEW_TARGET / chances)
     return _raised(review, match + calibration.margin, likeness)
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from dfi.keypoints import points as scheme
+from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import Array
 
 MIN_EYE_SPAN = 15  # pixels; such a face is about 28 wide
@@ -39,6 +40,13 @@ def turn(points: Array) -> Array:
 def is_small(points: Array) -> Array:
     """Tell whether a face is too small to confirm another small one."""
     return np.asarray(scheme.face_span(points) < SMALL_EYE_SPAN)
+
+
+def is_too_covered(points: Array, occlusion: Array | Occlusion) -> Array:
+    """Flag the faces whose eyes are covered, and whose lower face is covered or small."""
+    flags = np.asarray(occlusion, int)
+    eyes, lower = (flags & part > 0 for part in (Occlusion.EYES, Occlusion.LOWER))
+    return np.asarray(eyes & (lower | is_small(points)))
 
 
 def _checks(points: Array, sharpness: Array | float) -> dict[str, Array]:
