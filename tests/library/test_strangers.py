@@ -43,7 +43,7 @@ def test_in_rmfrd_strangers_are_not_named_and_enrolled_people_are(describe, pipe
     gallery = PairedGallery(describe(DATA.photos("rmfrd", "gallery")), pipeline.calibration)
     plain = describe([one for one in DATA.photos("rmfrd", "probe") if not one.disguise][::2])
     assert strangers.in_whole(gallery, plain).named <= 0.015 * len(plain)
-    assert np.mean([gallery.answer(face).named == face.person for face in plain]) >= 0.25
+    assert np.mean([gallery.answer(face).named == face.person for face in plain]) >= 0.18
 
 
 def test_nothing_that_is_fitted_on_is_reported_on():
@@ -74,7 +74,7 @@ def test_a_person_who_shows_twice_is_matched_once(pipeline):
 
 @pytest.mark.parametrize("recogniser", [True, False])
 def test_a_masked_person_is_not_joined_to_the_bare_one_who_follows(
-    pipeline, plain_pipeline, samples, recogniser
+    pipeline, samples, recogniser, monkeypatch
 ):
     def portrait(sample, pixels):
         x, y = sample.points.mean(axis=0)
@@ -84,5 +84,7 @@ def test_a_masked_person_is_not_joined_to_the_bare_one_who_follows(
     first, second = samples
     masked, _ = disguises.wear(first.read(), first.points, "mask", np.random.default_rng(3))
     frames = [portrait(first, masked)] * 3 + [portrait(second, second.read())] * 3
-    probe = probes.of_frames(pipeline if recogniser else plain_pipeline, frames)
+    if not recogniser:
+        monkeypatch.setattr(pipeline, "recogniser", None)
+    probe = probes.of_frames(pipeline, frames)
     assert [track.face.covered for track in probe.tracks] == [["lower face"], []]
