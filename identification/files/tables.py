@@ -4,9 +4,11 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from dfi.errors import InputError
@@ -14,7 +16,11 @@ from dfi.media.images import read_bytes
 from identification.files import workbooks
 
 _Rows = Iterator[tuple[int, list[str]]]
+_Reading = Callable[[], _Rows]  # each call begins again, at the row that is taken for the header
 _HEADER_WITHIN = 20  # rows
+_LONGEST_ROW = 200_000  # characters
+_MAX_LINES = 1_100_000  # a spreadsheet may save all of its million empty rows
+_TOO_MANY_ROWS = f"The table has more than {workbooks.MAX_ROWS:,} rows."
 
 
 class TableError(InputError):
@@ -29,10 +35,10 @@ class Table:
     """
 
     headings: dict[str, str]  # as they were written
-    rows: list[tuple[int, dict[str, str]]]
+    rows: Iterator[tuple[int, dict[str, str]]]  # parsed as they are taken, and so only once
 
 
-def read(path: Path, key_columns: Collection[str]) -> list[tuple[int, dict[str, str]]]:
+def read(path: Path, key_columns: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Read the rows below the first one that has any of `key_columns`."""
     return load(path, lambda column: column in key_columns, " or ".join(key_columns)).rows
 
@@ -43,50 +49,75 @@ def load(path: Path, is_key: Callable[[str], bool], wanted: str) -> Table:
     if suffix in {".xls", ".ods", ".numbers"}:
         raise TableError(f'{suffix} files cannot be read. Save it as .xlsx or "CSV UTF-8".')
     readings = _from_workbook if suffix in {".xlsx", ".xlsm"} else _from_text
-    for header, rows in readings(read_bytes(path)):
+    for reading in readings(read_bytes(path)):
+        _, header = next(reading())
         if any(is_key(_column(heading)) for heading in header):
-            return _named(header, [(number, row) for number, row in rows if any(row)])
+            return _table(header, reading)
     raise TableError(f"No header row with a column named {wanted}.")
 
 
-def _from_workbook(data: bytes) -> Iterator[tuple[list[str], _Rows]]:
-    """Yield each row that may be the header, with the rows below it."""
+def _from_workbook(data: bytes) -> Iterator[_Reading]:
+    """Yield a reading from each row that may be the header."""
     for sheet in workbooks.sheets(data):
-        for start, header in enumerate(sheet[:_HEADER_WITHIN], 1):
-            # A cell beside a workbook's table is a remark, not a sign of shifted columns.
-            yield header, enumerate((row[: len(header)] for row in sheet[start:]), start + 1)
+        for start in range(min(len(sheet), _HEADER_WITHIN)):
+            yield partial(_below, sheet, start)
 
 
-def _from_text(data: bytes) -> Iterator[tuple[list[str], _Rows]]:
-    """Yield each line that may be the header, with the rows below it."""
+def _below(sheet: list[list[str]], start: int) -> _Rows:
+    # A cell beside a workbook's table is a remark, not a sign of shifted columns.
+    return enumerate((row[: len(sheet[start])] for row in sheet[start:]), start + 1)
+
+
+def _from_text(data: bytes) -> Iterator[_Reading]:
+    """Yield a reading from each line that may be the header."""
     try:
-        text = data.decode("utf-8-sig")
+        for count, _ in enumerate(_lines(data)):
+            if count > _MAX_LINES:
+                raise TableError(_TOO_MANY_ROWS)
     except UnicodeDecodeError:
         raise TableError('Not UTF-8 text. Save it as "CSV UTF-8".') from None
-    if "\0" in text:
+    if b"\0" in data:
         raise TableError('Not plain text. Save it as "CSV UTF-8".')
-    lines = io.StringIO(f"{text}\n", newline="").readlines()
-    for start, line in enumerate(lines[:_HEADER_WITHIN]):
-        rows = _parsed(lines, start, delimiter=max(",;\t|", key=line.count))
+    for start, line in enumerate(islice(_lines(data), _HEADER_WITHIN)):
+        reading = partial(_parsed, data, start, delimiter=max(",;\t|", key=line.count))
         try:
-            _, header = next(rows)
+            next(reading())
         except TableError:  # a title with a stray quote
             continue
-        yield header, rows
+        yield reading
 
 
-def _parsed(lines: list[str], start: int, delimiter: str) -> _Rows:
+def _lines(data: bytes) -> Iterator[str]:
+    """Decode a line at a time. The last gets a line break, so that an open quote holds one."""
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+    while line := text.readline(_LONGEST_ROW + 1):
+        if len(line) > _LONGEST_ROW:
+            raise TableError(f"A line has more than {_LONGEST_ROW:,} characters.")
+        yield line if line.endswith(("\n", "\r")) else f"{line}\n"
+
+
+def _parsed(data: bytes, start: int, delimiter: str) -> _Rows:
     """Yield the rows from a line on, refusing a quote that swallows the lines after it."""
     parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-    reader = parse(lines[start:])
+    row_text = io.StringIO(newline="")
+
+    def recorded_lines() -> Iterator[str]:
+        for line in islice(_lines(data), start, None):
+            row_text.write(line)
+            if row_text.tell() > _LONGEST_ROW:
+                raise csv.Error
+            yield line
+
+    reader = parse(recorded_lines())
     first = start
     try:
         for row in reader:
-            last = start + reader.line_num
+            row_text.seek(0)
             if any("\n" in cell or "\r" in cell for cell in row):
-                list(parse(lines[first:last], strict=True))
+                list(parse(row_text, strict=True))
+            row_text = io.StringIO(newline="")
             yield first + 1, [cell.strip() for cell in row]
-            first = last
+            first = start + reader.line_num
     except csv.Error:
         raise TableError(f"Line {first + 1} has a quote that is not closed.") from None
 
@@ -95,16 +126,23 @@ def _column(heading: str) -> str:
     return re.sub(r"[\s.-]+", "_", heading.lower())
 
 
-def _named(headings: list[str], rows: list[tuple[int, list[str]]]) -> Table:
+def _table(headings: list[str], reading: _Reading) -> Table:
+    """Check every row, keeping none, and return the table that reads them again."""
+
+    def rows() -> _Rows:
+        return ((number, row) for number, row in islice(reading(), 1, None) if any(row))
+
     header = [_column(heading) for heading in headings]
-    if twice := next((name for name in header if name and header.count(name) > 1), None):
+    if twice := next((name for name, count in Counter(header).items() if name and count > 1), None):
         raise TableError(f"Two columns are named {twice}.")
-    for number, row in rows:
+    for count, (number, row) in enumerate(rows(), 1):
+        if count > workbooks.MAX_ROWS:
+            raise TableError(_TOO_MANY_ROWS)
         if any(row[len(header) :]):
             raise TableError(f"Line {number} has more cells than the header.")
     return Table(
         {column: heading for column, heading in zip(header, headings, strict=True) if column},
-        [(number, dict(zip(header, row, strict=False))) for number, row in rows],
+        ((number, dict(zip(header, row, strict=False))) for number, row in rows()),
     )
 
 

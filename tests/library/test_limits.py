@@ -72,6 +72,18 @@ def endless_index(path):
     path.write_bytes(data)
 
 
+def many_rows(path):
+    path.write_text("name\n" + "a\n" * 10_000_000)
+
+
+def many_cells(path):
+    path.write_text("name\n" + "," * 90_000_000)
+
+
+def wide_rows(path):
+    path.write_text("name" + "," * 49 + "\n" + ("ab," * 49 + "ab\n") * 120_000 + "a," * 51)
+
+
 def large_frame(path):
     path.write_bytes(photos.encoded(np.zeros((3000, 4000), np.uint8)))
 
@@ -93,6 +105,9 @@ def zip_bomb(path):
     [
         (huge, ".png", "larger than 100 MB"),
         (huge, ".csv", "larger than 100 MB"),
+        (many_rows, ".csv", "200,000 rows"),
+        (many_cells, ".csv", "200,000 characters"),
+        (wide_rows, ".csv", "Line 120002 has more cells"),
         (huge, ".json", "larger than 100 MB"),
         (pixel_bomb, ".png", "120 megapixels"),
         (endless_column, ".png", "65,500 pixels across"),

@@ -15,12 +15,10 @@ _FLAGS = {"": False, "0": False, "no": False, "false": False, "1": True, "yes": 
 
 def read(path: Path) -> list[Label]:
     """Read a label from each row. A row that is wrong gives a label with its problem."""
-    rows = tables.read(path, _FILE_COLUMNS)
-    columns = {column for _, row in rows for column in row}
-    if rows and not any(column in TAGS or column.startswith((*NAMES, "p1_")) for column in columns):
-        raise FormatError(f"It has no column of points, such as {NAMES[0]}_x, and none of tags.")
     labels = []
-    for line, row in rows:
+    columns: set[str] = set()
+    for line, row in tables.read(path, _FILE_COLUMNS):
+        columns.update(row)
         files = [row[name] for name in _FILE_COLUMNS if row.get(name)]
         label = Label(files[0] if files else "")
         for tag in TAGS:
@@ -30,6 +28,9 @@ def read(path: Path) -> list[Label]:
         except (tables.TableError, FormatError) as error:
             label.problem = f"Line {line}: {error}"
         labels.append(label)
+    is_annotation = any(column in TAGS or column.startswith((*NAMES, "p1_")) for column in columns)
+    if labels and not is_annotation:
+        raise FormatError(f"It has no column of points, such as {NAMES[0]}_x, and none of tags.")
     return labels
 
 
