@@ -31,7 +31,7 @@ _DAMAGED = "The image is damaged or cut short."
 
 pillow_heif.register_heif_opener()
 # glibc keeps freed blocks of up to 32 MB for the thread that had them, and Pillow's own are 16.
-Image.core.set_block_size(64 * 2**20)
+Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 # MAX_PIXELS is the limit; Pillow would warn below it.
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)
 

@@ -41,13 +41,15 @@ class Video:
         self._data = mp4.with_bounded_index(data) if formats.container(data) == "mov" else data
         self._start, end = math.inf, -math.inf
         self._encoded_frames = 0
+        last = -math.inf  # when the last frame begins; it may stay on the screen for long
         with _opened(self._data) as stream:
             _check_header(stream, len(data))
             for packet in _packets(stream):
                 self._encoded_frames += bool(packet.size)
                 if span := _span(packet):
                     self._start, end = min(self._start, span[0]), max(end, span[1])
-                self._check_length(span[0] - self._start if span else 0)
+                    last = max(last, span[0])
+                self._check_length(last - self._start)
         if end < self._start:
             raise ImageError(_UNREADABLE)
         self.seconds = max(end - self._start, 0.001)
