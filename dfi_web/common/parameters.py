@@ -1,6 +1,7 @@
 """The parameters that each API call takes. They are those that the OpenAPI description lists."""
 
 import re
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from rest_framework.request import Request
 
 _FIELD_TYPES = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
 _MAX_REPORTED = 10
+_describing = threading.Lock()  # the generator keeps its state on objects that all threads share
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,14 @@ class Operation:
     body: frozenset[str]
 
 
-@cache
 def operations() -> list[Operation]:
     """List every operation, with `/searches/csv/` ahead of `/searches/{id}/`."""
+    with _describing:
+        return _described_operations()
+
+
+@cache
+def _described_operations() -> list[Operation]:
     schema = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
     shapes = schema["components"]["schemas"]
     found = []

@@ -1,6 +1,5 @@
 """Launching, resuming and deleting training runs."""
 
-import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from accounts.models import Role, User
+from dfi.runtime import cores
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification.models import ModelVersion
@@ -101,7 +101,7 @@ def estimate(planned: RunPlan, device: str = "auto") -> TimeEstimate:
 def _typical_speed(recipe: Recipe) -> float:
     """Guess the images a second of a CPU with as many cores as this one."""
     fixed, by_width = _COST[recipe.architecture]
-    speed_up: float = (os.cpu_count() or 1) ** 0.8
+    speed_up: float = cores.count() ** 0.8
     return speed_up / (fixed + by_width * recipe.width**2)
 
 

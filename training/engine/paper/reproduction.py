@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import platform
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -17,7 +16,7 @@ from dfi import disguises
 from dfi.keypoints import cards
 from dfi.media.portraits import gallery_and_probes
 from dfi.pipeline import Options, Pipeline
-from dfi.runtime import devices
+from dfi.runtime import cores, devices
 from dfi.runtime.progress import Progress
 from training.engine.data import labelling, samples, scenes
 from training.engine.data.formats import folder, portraits
@@ -210,7 +209,7 @@ class Reproduction:
         device = devices.resolve(self.device)
         if device.type == "cuda":
             return torch.cuda.get_device_name(device)
-        return f"{torch.get_num_threads()} of {os.cpu_count()} {platform.machine()} cores"
+        return f"{torch.get_num_threads()} of {cores.count()} {platform.machine()} cores"
 
     def _several_faces(self) -> dict[str, KeypointFigures]:
         pipelines = {

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import os
 import statistics
 import time
 from collections.abc import Iterator, Sequence
@@ -21,7 +20,7 @@ from dfi.keypoints import cards
 from dfi.keypoints.networks import files
 from dfi.keypoints.networks.base import KeypointNetwork, Output
 from dfi.keypoints.points import COUNT, Array
-from dfi.runtime import devices, hub
+from dfi.runtime import cores, devices, hub
 from training.engine.data import examples
 from training.engine.data.examples import Example
 from training.engine.data.samples import Sample
@@ -276,7 +275,7 @@ def _default_workers(device: torch.device) -> int:
     """Count the loader's processes. A GPU needs the cores to feed it; a CPU has none to spare."""
     if device.type != "cuda":
         return 0
-    return min(_MOST_LOADERS, (os.cpu_count() or 1) - 1)
+    return min(_MOST_LOADERS, cores.count() - 1)
 
 
 def _has_pretrained_trunk(recipe: Recipe) -> bool:
