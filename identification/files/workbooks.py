@@ -4,13 +4,14 @@ import io
 import re
 import warnings
 import zipfile
+from collections.abc import Iterable
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 from dfi.errors import InputError
 
 MAX_ROWS = 200_000
+MAX_CELLS = 5_000_000
 _MAX_COLUMNS = 200
 _MAX_UNPACKED = 200 * 2**20
 
@@ -29,22 +30,29 @@ def sheets(data: bytes) -> list[list[list[str]]]:
                 raise WorkbookError("The workbook is too large. Save the list as CSV.")
         with warnings.catch_warnings(action="ignore"):  # about styles and other ornaments
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            return [_rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            return _texts(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
     except WorkbookError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise WorkbookError("Not an Excel workbook, or a damaged or protected one.") from error
 
 
-def _rows(sheet: Any) -> list[list[str]]:
-    sheet.reset_dimensions()  # some programs state a wrong size
-    rows = [
-        [_text(cell) for cell in row[:_MAX_COLUMNS]]
-        for row in islice(sheet.iter_rows(), MAX_ROWS + 1)
-    ]
-    if len(rows) > MAX_ROWS:
-        raise WorkbookError(f"A sheet has more than {MAX_ROWS:,} rows.")
-    return rows
+def _texts(worksheets: Iterable[Any]) -> list[list[list[str]]]:
+    """Read the cells of each sheet, and stop at the first row that is past a limit."""
+    texts = []
+    cells = 0
+    for sheet in worksheets:
+        sheet.reset_dimensions()  # some programs state a wrong size
+        rows: list[list[str]] = []
+        for row in sheet.iter_rows():
+            rows.append([_text(cell) for cell in row[:_MAX_COLUMNS]])
+            cells += 1 + len(rows[-1])  # an empty row takes memory too
+            if len(rows) > MAX_ROWS:
+                raise WorkbookError(f"A sheet has more than {MAX_ROWS:,} rows.")
+            if cells > MAX_CELLS:
+                raise WorkbookError(f"The workbook has more than {MAX_CELLS:,} cells.")
+        texts.append(rows)
+    return texts
 
 
 def _text(cell: Any) -> str:

@@ -1,5 +1,6 @@
 """Input past a limit is refused before it takes much memory."""
 
+import io
 import os
 import struct
 import subprocess
@@ -9,6 +10,7 @@ import zlib
 from functools import partial
 
 import numpy as np
+import openpyxl
 import pytest
 
 from dfi.detection import finder
@@ -48,6 +50,10 @@ MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
 def huge(path):
     path.touch()
     os.truncate(path, 3 * 2**30)
+
+
+def empty_objects(path):
+    path.write_bytes(b"[" + b"{}," * 7_000_000 + b"{}]")
 
 
 def pixel_bomb(path, size=(12_000, 12_000)):
@@ -109,6 +115,7 @@ def zip_bomb(path):
         (many_cells, ".csv", "200,000 characters"),
         (wide_rows, ".csv", "Line 120002 has more cells"),
         (huge, ".json", "larger than 100 MB"),
+        (empty_objects, ".json", "too many values"),
         (pixel_bomb, ".png", "120 megapixels"),
         (endless_column, ".png", "65,500 pixels across"),
         (large_jpeg_2000, ".png", "up to 32 megapixels"),
@@ -148,3 +155,13 @@ def test_faces_are_counted_only_once_they_are_confirmed(pipeline, monkeypatch):
 
 def crowd(rows, columns):
     return np.tile(photos.astronaut()[50:190:2, 160:290:2], (rows, columns, 1))
+
+
+def test_the_cells_of_all_a_workbooks_sheets_count_against_one_limit(monkeypatch):
+    book = openpyxl.Workbook()
+    for name in "abc":
+        book.create_sheet(name).append(["cell"] * 10)
+    book.save(saved := io.BytesIO())
+    monkeypatch.setattr(workbooks, "MAX_CELLS", 25)
+    with pytest.raises(workbooks.WorkbookError, match="more than 25 cells"):
+        workbooks.sheets(saved.getvalue())

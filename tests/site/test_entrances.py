@@ -17,7 +17,7 @@ from tests.photos import STORED, encoded, stored_turned
 from tests.site.conftest import CONSENT, work
 
 pytestmark = pytest.mark.shared
-PORTRAIT = photos.astronaut()[:384, 60:380]
+PORTRAIT = photos.astronaut()[:330, 30:410]
 HUGE, TIMES = "50 megapixels.jpg", 20
 
 

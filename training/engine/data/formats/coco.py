@@ -13,12 +13,19 @@ from dfi.media.images import read_bytes
 from training.engine.data.formats.labels import TAGS, FormatError, Label
 
 _ABSENT, _HIDDEN, _VISIBLE = 0, 1, 2
+# About what Python takes for an object, a list and any other value. Text that is small can hold
+# very many of them.
+_PARSED_BYTES = {b"{": 200, b"[": 90, b",": 60}
+_MAX_PARSED_BYTES = 2**30
 
 
 def read(path: Path) -> list[Label]:
     """Read a label for each annotation of a COCO file, and for each image that has none."""
+    content = read_bytes(path)
+    if sum(content.count(mark) * size for mark, size in _PARSED_BYTES.items()) > _MAX_PARSED_BYTES:
+        raise FormatError("The file holds too many values. Split it into several files.")
     try:
-        document = json.loads(read_bytes(path))
+        document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise FormatError(f"Not valid JSON: {error}.") from None
     try:
