@@ -15,7 +15,7 @@ import pytest
 
 from dfi.detection import finder
 from dfi.errors import ImageError
-from identification.files import archives
+from identification.files import archives, workbooks
 from tests import footage, photos
 
 READERS = {
