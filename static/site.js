@@ -106,3 +106,7 @@ document.addEventListener("submit", ({ target, submitter, defaultPrevented }) =>
     submitter.textContent = label;
   });
 });
+
+document.getElementById("tick-all")?.addEventListener("change", ({ target }) => {
+  for (const box of target.form.querySelectorAll("[name=id]")) box.checked = target.checked;
+});

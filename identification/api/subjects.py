@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, viewsets
 from rest_framework.decorators import action
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -15,11 +14,12 @@ from rest_framework.views import APIView
 from accounts.access import actor
 from accounts.models import Role
 from dfi_web.common import storage
-from dfi_web.common.api import ReadDeleteViewSet, file_schema, job_schema, valid
+from dfi_web.common.api import ReadDeleteViewSet, file_schema, valid
 from dfi_web.common.pages import download
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.api import job_response
 from identification import editor
+from identification.api.photo_bodies import ANY_BODY, UPLOAD_OR_BASE64, photo_schema
 from identification.api.serializers import subjects as serializers
 from identification.filters.subjects import SubjectFilter
 from identification.models import Enrolment, NamedGallery, Photo, Subject
@@ -30,10 +30,10 @@ from identification.services.subjects import Consent
 class Enrol(APIView):
     """Enrols new subjects."""
 
-    parser_classes = [MultiPartParser]
+    parser_classes = UPLOAD_OR_BASE64
     write_role = Role.OPERATOR
 
-    @job_schema(serializers.EnrolSerializer, serializers.EnrolledSerializer)
+    @photo_schema(serializers.EnrolSerializer, serializers.EnrolledSerializer, raw=False)
     def post(self, request: Request) -> Response:
         """Create a subject with their first photos."""
         fields = valid(serializers.EnrolSerializer, request)
@@ -73,6 +73,7 @@ class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
     queryset = Subject.objects.prefetch_related("galleries", "photos")
     serializer_class = serializers.SubjectSerializer
     filterset_class = SubjectFilter
+    raw_field = "photos"
     write_role = Role.OPERATOR
 
     def _show(self, subject: Subject) -> Response:
@@ -96,8 +97,8 @@ class SubjectViewSet(mixins.CreateModelMixin, ReadDeleteViewSet):
         """Erase the subject."""
         erasure.erase_subject(actor(self.request), instance)
 
-    @job_schema(serializers.NewPhotosSerializer, serializers.EnrolledSerializer)
-    @action(["post"], detail=True, parser_classes=[MultiPartParser])
+    @photo_schema(serializers.NewPhotosSerializer, serializers.EnrolledSerializer)
+    @action(["post"], detail=True, parser_classes=ANY_BODY)
     def photos(self, request: Request, pk: str) -> Response:
         """Add photos."""
         fields = valid(serializers.NewPhotosSerializer, request)

@@ -140,3 +140,27 @@ class MergeForm(forms.Form):
         if len(found) > 1:
             raise forms.ValidationError(f"Say which: {' or '.join(map(str, found[:5]))}.")
         return found[0]
+
+
+class SelectionForm(forms.Form):
+    """Takes the ticked subjects, and what to do to them."""
+
+    id = forms.ModelMultipleChoiceField(
+        Subject.objects.all(),
+        error_messages={
+            "required": "Tick at least one subject.",
+            "invalid_choice": "One of these subjects has been erased or merged. Tick them again.",
+        },
+    )
+    action = forms.ChoiceField(
+        choices=[(name, name) for name in ("join", "leave", "end_consent", "erase")]
+    )
+    gallery = forms.ModelChoiceField(NamedGallery.objects.all(), required=False)
+    sure = forms.BooleanField(required=False)
+
+    def clean_gallery(self) -> NamedGallery | None:
+        """Require a gallery of the actions that need one."""
+        gallery: NamedGallery | None = self.cleaned_data["gallery"]
+        if gallery is None and self.cleaned_data.get("action") in {"join", "leave"}:
+            raise forms.ValidationError("Choose a gallery.")
+        return gallery

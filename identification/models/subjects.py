@@ -53,6 +53,16 @@ class SubjectQuerySet(models.QuerySet["Subject"]):
         """Keep the subjects whose consent has not ended."""
         return self.exclude(consent_ends__lte=timezone.now())
 
+    def ending_soon(self) -> Self:
+        """Keep the subjects whose consent will run out within 30 days."""
+        return self.consenting().filter(consent_ends__lte=timezone.now() + timedelta(days=30))
+
+    def with_usable_photo_flag(self) -> Self:
+        """Add `has_usable_photo`: whether any photo of theirs could give a match."""
+        sound = models.Q(faults=[]) | models.Q(faults=["small"])  # which is advice, and no bar
+        usable = Photo.objects.filter(sound, subject=models.OuterRef("pk"))
+        return self.annotate(has_usable_photo=models.Exists(usable))
+
     def mark_namesakes(self, *keys: str) -> None:
         """Record whether these names are shared, after someone has taken or left them."""
         for key in set(keys):

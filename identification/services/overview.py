@@ -1,14 +1,11 @@
 """The day at a glance, for the home page."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from identification.models import ProbeFace, Search, StoredCandidate, Subject
-
-_SOON = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -23,14 +20,12 @@ class Today:
 
 def today() -> Today:
     """Count what has happened since midnight in the site's time zone."""
-    now = timezone.localtime()
-    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
     searches = Search.objects.filter(created__gte=midnight)
     named = StoredCandidate.objects.named().filter(face__search__in=searches)
-    ending = Subject.objects.consenting().filter(consent_ends__lte=now + _SOON)
     return Today(
         searches=searches.count(),
         recognised=named.values("subject").distinct().count(),
         open_reviews=ProbeFace.objects.to_review().count(),
-        consents_ending=ending.order_by("consent_ends"),
+        consents_ending=Subject.objects.ending_soon().order_by("consent_ends"),
     )

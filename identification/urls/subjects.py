@@ -5,7 +5,7 @@ from rest_framework.routers import SimpleRouter
 
 from identification.api import imports as imports_api
 from identification.api import subjects as api
-from identification.views import enrolments, galleries, imports, photos, subjects
+from identification.views import enrolments, galleries, imports, photos, selections, subjects
 
 router = SimpleRouter()
 router.register("galleries", api.GalleryViewSet, basename="gallery")
@@ -21,6 +21,7 @@ endpoints = [
 
 urlpatterns = [
     path("subjects/", subjects.index, name="subjects"),
+    path("subjects/ticked/", selections.act, name="subject-selection"),
     path("subjects/new/", subjects.new, name="subject-new"),
     path("subjects/import/", imports.new, name="import-new"),
     path("subjects/import/<uuid:pk>/", imports.detail, name="import"),

@@ -15,22 +15,31 @@ from dfi_web.common.paging import page
 from dfi_web.jobs.models import OPEN, Job
 from identification.filters.subjects import SubjectFilter
 from identification.forms import subjects as forms
-from identification.models import Enrolment, EnrolmentState, Import, Photo, Subject
+from identification.models import Enrolment, EnrolmentState, Import, NamedGallery, Photo, Subject
 from identification.models.enrolments import QUESTIONS
 from identification.models.subjects import DISGUISES
 from identification.services import enrolment, erasure, exports, imports, subjects
 from identification.services.subjects import Consent
 
 operator = requires(Role.OPERATOR)
+ERASURE_NOTICE = (
+    "This deletes their photos, templates and data-set images, and every probe that was "
+    "matched or confirmed as them or awaits review as them. No import brings them back "
+    "unasked. Earlier backups and trained models remain. It cannot be undone."
+)
+_SIGHTINGS_SHOWN = 8
 
 
 def index(request: HttpRequest) -> HttpResponse:
     """List the subjects, with notices of open questions and running imports."""
     found = SubjectFilter(request.GET, Subject.objects.all())
     photos = Prefetch("photos", Photo.objects.defer("points", "hidden"))
+    rows = found.qs.with_usable_photo_flag().prefetch_related(photos, "galleries")
     context = {
         "filter": found,
-        "page": page(request, found.qs.prefetch_related(photos)),
+        "order": request.GET.get("order") or "key",
+        "galleries": NamedGallery.objects.all(),
+        "page": page(request, rows),
         "questions": Enrolment.objects.filter(state__in=QUESTIONS).count(),
         "imports": Import.objects.filter(is_preview=False, job__state__in=OPEN),
     }
@@ -50,7 +59,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
-    """Show a subject's photos, questions and consent, with a form that adds photos."""
+    """Show a subject's photos, questions, consent and sightings, with a form that adds photos."""
     subject = get_object_or_404(Subject, pk=pk)
     if request.method == "POST":
         actor(request).require(Role.OPERATOR)
@@ -64,6 +73,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     its_own = Q(pk__in=waiting.values("job")) | Q(pk__in=waiting.values("answer_job"))
     job = Job.objects.filter(its_own, state__in=OPEN).first()
     rows = subject.enrolments.select_related("resembles", "job", "subject")
+    sightings = subject.candidates.named().select_related("face__search").order_by("-face")
     return form_page(
         request,
         forms.PhotosForm,
@@ -74,6 +84,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         questions=rows.filter(state__in=QUESTIONS),
         problems=[] if job else _not_enrolled(rows),
         disguises=DISGUISES,
+        sightings=sightings[:_SIGHTINGS_SHOWN],
     )
 
 
@@ -169,17 +180,12 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
         erasure.erase_subject(actor(request), subject)
         messages.success(request, "The subject is erased.")
 
-    lead = (
-        "This deletes their photos, templates and data-set images, and every probe that was "
-        "matched or confirmed as them or awaits review as them. No import brings them back "
-        "unasked. Earlier backups and trained models remain. It cannot be undone."
-    )
     return confirm_page(
         request,
         act,
         then="subjects",
         title=f"Erase {subject}?",
-        lead=lead,
+        lead=ERASURE_NOTICE,
         button="Erase",
         cancel=subject.get_absolute_url(),
     )

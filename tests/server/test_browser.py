@@ -202,6 +202,32 @@ def test_no_match_offers_no_name_and_long_names_fit_a_phone(site, page):
         site.api.delete(f"{site.url}/api/v1/galleries/{crew}/")
 
 
+def test_subjects_are_sorted_ticked_and_changed_together(site, page):
+    ward = site.call("galleries/", name="Ward")["id"]
+    for name in ("Bare 1", "Bare 2"):
+        site.call("subjects/", name=name, consent_purpose="Tests")
+    click(page, "Subjects")
+    click(page, "Name")
+    expect(page.locator("tbody a")).to_contain_text(["Bare 2", "Bare 1", "Astronaut", "Admiral"])
+    inspect(page, "subjects-table")
+    page.get_by_label("Photos").select_option("No usable photo")
+    click(page, "Filter")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    page.get_by_label("Everyone on this page").check()
+    page.get_by_label("Gallery to change").select_option("Ward")
+    click(page, "Add to it")
+    expect(page.locator("tbody tr")).to_contain_text(["Ward", "Ward"])
+    page.get_by_label("Everyone on this page").check()
+    click(page, "Erase")
+    expect(page.get_by_role("heading", name="Erase 2 subjects?")).to_be_visible()
+    inspect(page, "subjects-erase")
+    click(page, "Erase")
+    expect(page.get_by_text("2 subjects erased.")).to_be_visible()
+    page.goto(f"{site.url}/subjects/?gallery={ward}")
+    expect(page.get_by_text("This gallery is empty")).to_be_visible()
+    site.api.delete(f"{site.url}/api/v1/galleries/{ward}/")
+
+
 def test_a_webhook_is_added_and_its_messages_are_logged(site, page):
     with receiving() as receiver:
         page.goto(f"{site.url}/webhooks/")

@@ -52,9 +52,14 @@ def in_base64(pixels):
     return base64.b64encode(photos.encoded(pixels)).decode()
 
 
-def test_a_photo_may_be_base64_or_the_whole_body(enrol, client):
-    enrol("Astronaut", photos.astronaut())
+def test_a_photo_may_be_base64_or_the_whole_body(client):
     text = in_base64(photos.astronaut())
+    person = {"name": "Astronaut", "consent_purpose": "Door access", "photos": [text]}
+    subject = client.post("/api/v1/enrol/", person, "application/json").json()["subject"]
+    second = photos.encoded(photos.retaken(photos.astronaut()))
+    added = client.post(f"/api/v1/subjects/{subject['id']}/photos/", second, "image/jpeg")
+    assert len(added.json()["subject"]["photos"]) == 2
+
     fields = {"photos": [text, f"data:image/jpeg;base64,{text}"], "reference": "visit 1"}
     as_json = client.post("/api/v1/identify/", fields, "application/json")
     raw = client.post(
