@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from accounts.access import actor, requires
 from accounts.models import Role
@@ -26,9 +25,10 @@ _QUESTIONS = {  # the title, the lead and the button
 
 
 @requires(Role.OPERATOR)
-@require_POST
 def act(request: HttpRequest) -> HttpResponse:
     """Do the action to the ticked subjects. Ending consent and erasing ask first."""
+    if request.method != "POST":  # as when a refusal sends the user back to the question
+        return redirect("subjects")
     form = SelectionForm(request.POST)
     if not form.is_valid():
         raise ValidationError([str(errors[0]) for errors in form.errors.values()])

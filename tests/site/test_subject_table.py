@@ -64,7 +64,8 @@ def test_an_incomplete_action_changes_nobody(staff, client):
         ({"action": "erase", "id": [staff[0].pk, 10**6]}, "has been erased or merged"),
         ({"action": "join", "id": [staff[0].pk]}, "Choose a gallery."),
     ):
-        page = client.post("/subjects/ticked/", fields | {"sure": "true"}, follow=True)
+        url = "/subjects/ticked/"
+        page = client.post(url, fields | {"sure": "true"}, follow=True, HTTP_REFERER=url)
         assert message in page.text
     assert Subject.objects.count() == 4
 
