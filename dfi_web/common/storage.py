@@ -1,22 +1,25 @@
 """Stored files. All go through Django's storage API, under names that say nothing."""
 
+import logging
 import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from django.apps import apps
-from django.core.files.base import File
-from django.core.files.storage import FileSystemStorage
+from django.core.files.base import ContentFile, File
+from django.core.files.storage import FileSystemStorage, default_storage
 from django.db.models import FileField, Model
 from django.db.models.fields.files import FieldFile
 from django.http import FileResponse, Http404
 from django.utils.deconstruct import deconstructible
+
+logger = logging.getLogger(__name__)
 
 
 class SyncedStorage(FileSystemStorage):
@@ -50,6 +53,75 @@ class RandomName:
         return f"{self.folder}/{name[:2]}/{name}{self.suffix}"
 
 
+@dataclass
+class StagedFile:
+    """A file that is in storage ahead of the row that will name it."""
+
+    _name: str
+    is_used: bool = False
+
+    def use(self) -> str:
+        """Return the name to put in a row's file field. The file then outlasts its staging."""
+        self.is_used = True
+        return self._name
+
+
+@contextmanager
+def staged(model: type[Model], field: str, content: bytes | IO[Any]) -> Iterator[StagedFile]:
+    """Store a file for a model's field, and delete it unless the block saves a row that uses it.
+
+    Open the transaction inside this block. A transaction may hold the lock that all writers need,
+    on SQLite always, so nothing is uploaded during one.
+    """
+    file_field = model._meta.get_field(field)
+    assert isinstance(file_field, FileField)
+    name = file_field.generate_filename(model(), field)
+    is_wanted = False
+    file = StagedFile(name)
+    try:
+        source = ContentFile(content) if isinstance(content, bytes) else content
+        name = default_storage.save(name, source)
+        file = StagedFile(name)
+        yield file
+        is_wanted = file.is_used
+    finally:
+        if not is_wanted:
+            _discard(name, may_be_named=file.is_used)
+
+
+@contextmanager
+def all_staged(
+    model: type[Model], field: str, contents: Iterable[bytes | IO[Any]]
+) -> Iterator[list[StagedFile]]:
+    """Stage several files, each as `staged` does."""
+    with ExitStack() as stack:
+        yield [stack.enter_context(staged(model, field, content)) for content in contents]
+
+
+def _discard(name: str, may_be_named: bool) -> None:
+    """Delete a staged file, unless a row names it: an error can come after the commit."""
+    try:
+        if not (may_be_named and _is_named(name)):
+            default_storage.delete(name)
+    except Exception as error:  # it must not hide the block's own error
+        logger.warning("Leaving %s to the sweep for orphans: %s", name, error)
+
+
+def _is_named(name: str) -> bool:
+    return any(
+        model._base_manager.filter(**{field: name}).exists() for model, field in _file_fields()
+    )
+
+
+def _file_fields() -> list[tuple[type[Model], str]]:
+    return [
+        (model, field.name)
+        for model in apps.get_models()
+        for field in model._meta.fields
+        if isinstance(field, FileField)
+    ]
+
+
 @dataclass(frozen=True)
 class Reference:
     """A row's reference to a stored file."""
@@ -66,10 +138,8 @@ def references() -> list[Reference]:
     """List every stored file that a row names."""
     return [
         Reference(model, pk, name)
-        for model in apps.get_models()
-        for field in model._meta.fields
-        if isinstance(field, FileField)
-        for pk, name in model._base_manager.values_list("pk", field.name)
+        for model, field in _file_fields()
+        for pk, name in model._base_manager.values_list("pk", field)
         if name
     ]
 

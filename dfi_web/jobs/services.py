@@ -1,7 +1,8 @@
 """Starting, cancelling and waiting for jobs."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,6 +12,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from dfi_web.common import storage
 from dfi_web.jobs.models import OPEN, Attachment, Job, Queue, State
 from dfi_web.jobs.waiting import watcher
 
@@ -37,10 +39,20 @@ def start(user: Any, task: str, queue: Queue, *, dispatch: bool = True, **argume
     return job
 
 
-def attach(job: Job, file: File, slot: int = 0) -> None:
-    """Store an upload for the job to read. `slot` says which of its items it belongs to."""
-    attachment = Attachment(job=job, slot=slot)
-    attachment.file.save("upload", file)
+def staged(uploads: Iterable[File]) -> AbstractContextManager[list[storage.StagedFile]]:
+    """Store uploads ahead of the transaction that attaches them. They cannot be read afterwards."""
+    return storage.all_staged(Attachment, "file", uploads)
+
+
+def attach(job: Job, file: storage.StagedFile | File, slot: int = 0) -> None:
+    """Give the job an upload to read. `slot` says which of its items it belongs to.
+
+    A file that was not staged is stored now, which holds up others if a transaction is open.
+    """
+    if isinstance(file, storage.StagedFile):
+        Attachment.objects.create(job=job, slot=slot, file=file.use())
+    else:
+        Attachment(job=job, slot=slot).file.save("upload", file)
 
 
 def send(job: Job) -> None:

@@ -1,9 +1,10 @@
 """Starting enrolments, and answering the questions that they raise."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from django.core.exceptions import ValidationError
-from django.core.files.base import ContentFile
 from django.db import transaction
 
 from accounts.models import Role, User
@@ -14,6 +15,7 @@ from identification.models import (
     Enrolment,
     EnrolmentState,
     NamedGallery,
+    Search,
     StoredCandidate,
     Subject,
     TraceKind,
@@ -33,7 +35,29 @@ def _prepare_to_enrol(user: User, subject: Subject) -> None:
         raise ValidationError(f"{subject}'s consent has ended. Record a new one first.")
 
 
-@transaction.atomic
+@contextmanager
+def _staged_photos(
+    user: User, photos: Sequence[Upload], disguise: str, main_face: bool
+) -> Iterator[Callable[[Subject], Job]]:
+    """Check and store photos. Yield what starts their job for a subject, in a transaction."""
+    user.require(Role.OPERATOR)
+    uploads.check(photos)
+    queue = uploads.queue_for(photos)
+    with jobs.staged(photos) as files:
+
+        def start_job(subject: Subject) -> Job:
+            _prepare_to_enrol(user, subject)
+            job = jobs.start(user, ENROL, queue, main_face=main_face)
+            for photo, file in zip(photos, files, strict=True):
+                row = Enrolment.objects.create(
+                    job=job, subject=subject, file=photo.name, disguise=disguise
+                )
+                jobs.attach(job, file, row.pk)
+            return job
+
+        yield start_job
+
+
 def add_photos(
     user: User,
     subject: Subject,
@@ -45,16 +69,10 @@ def add_photos(
 
     With `main_face`, a photo of several people gives its large, central face without asking.
     """
-    _prepare_to_enrol(user, subject)
-    uploads.check(photos)
-    job = jobs.start(user, ENROL, uploads.queue_for(photos), main_face=main_face)
-    for photo in photos:
-        row = Enrolment.objects.create(job=job, subject=subject, file=photo.name, disguise=disguise)
-        jobs.attach(job, photo, row.pk)
-    return job
+    with _staged_photos(user, photos, disguise, main_face) as start_job, transaction.atomic():
+        return start_job(subject)
 
 
-@transaction.atomic
 def enrol(
     user: User,
     name: str,
@@ -67,10 +85,11 @@ def enrol(
     anew: bool = False,
 ) -> tuple[Subject, Job]:
     """Create a subject, and start the job that enrols their first photos."""
-    subject = subjects.create(
-        user, name, consent, galleries=galleries, external_id=external_id, anew=anew
-    )
-    return subject, add_photos(user, subject, photos, disguise, main_face)
+    with _staged_photos(user, photos, disguise, main_face) as start_job, transaction.atomic():
+        subject = subjects.create(
+            user, name, consent, galleries=galleries, external_id=external_id, anew=anew
+        )
+        return subject, start_job(subject)
 
 
 @transaction.atomic
@@ -95,24 +114,34 @@ def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
     return questions.examine_again(user, [enrolment])
 
 
-@transaction.atomic
 def add_confirmed_probe(user: User, candidate: StoredCandidate) -> Job:
     """Start the job that adds a confirmed probe's face to its subject's photos."""
     user.require(Role.OPERATOR)
-    locking.refresh(candidate)
-    _prepare_to_enrol(user, candidate.subject)
-    if not candidate.is_confirmed:
-        raise ValidationError("Confirm the candidate first.")
-    face = candidate.face
-    search = face.search
-    job = jobs.start(user, ENROL, Queue.SEARCH)
-    Enrolment.objects.create(
-        job=job,
-        subject=candidate.subject,
-        file=search.file,
-        image=ContentFile(storage.read(search.image), "probe"),
-        width=search.width,
-        height=search.height,
-        faces=[{"box": face.box, "points": face.points, "hidden": face.hidden}],
-    )
-    return job
+    probe = _kept_probe(candidate.face.search)
+    with storage.staged(Enrolment, "image", probe) as image, transaction.atomic():
+        locking.refresh(candidate)
+        _prepare_to_enrol(user, candidate.subject)
+        if not candidate.is_confirmed:
+            raise ValidationError("Confirm the candidate first.")
+        face = candidate.face
+        search = face.search
+        job = jobs.start(user, ENROL, Queue.SEARCH)
+        Enrolment.objects.create(
+            job=job,
+            subject=candidate.subject,
+            file=search.file,
+            image=image.use(),
+            sha256=hashlib.sha256(probe).hexdigest(),
+            width=search.width,
+            height=search.height,
+            faces=[{"box": face.box, "points": face.points, "hidden": face.hidden}],
+        )
+        return job
+
+
+def _kept_probe(search: Search) -> bytes:
+    """Read a search's photo, or refuse if it has none."""
+    if search.image:
+        with suppress(FileNotFoundError):
+            return storage.read(search.image)
+    raise ValidationError("This search's photo was not kept.")

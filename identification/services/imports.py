@@ -19,7 +19,6 @@ from identification.services.uploads import Upload
 IMPORT = "identification.import"
 
 
-@transaction.atomic
 def start(
     user: User,
     source: Upload | Path,
@@ -38,21 +37,27 @@ def start(
     """
     user.require(Role.OPERATOR)
     consent.check()
-    job = jobs.start(
-        user,
-        IMPORT,
-        Queue.BATCH,
-        dispatch=dispatch,
-        consent=consent.as_json(),
-        galleries=[gallery.pk for gallery in galleries],
-        folder=str(source.resolve()) if isinstance(source, Path) else "",
-    )
-    Import.objects.create(
-        pk=job.pk, job=job, is_preview=preview, layout=layout or Layout.DETECT, code_page=code_page
-    )
-    if not isinstance(source, Path):
-        jobs.attach(job, source)
-    return job
+    uploaded = [] if isinstance(source, Path) else [source]
+    with jobs.staged(uploaded) as archives, transaction.atomic():
+        job = jobs.start(
+            user,
+            IMPORT,
+            Queue.BATCH,
+            dispatch=dispatch,
+            consent=consent.as_json(),
+            galleries=[gallery.pk for gallery in galleries],
+            folder=str(source.resolve()) if isinstance(source, Path) else "",
+        )
+        Import.objects.create(
+            pk=job.pk,
+            job=job,
+            is_preview=preview,
+            layout=layout or Layout.DETECT,
+            code_page=code_page,
+        )
+        for archive in archives:
+            jobs.attach(job, archive)
+        return job
 
 
 def counts(source: Import) -> dict[str, int]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from django.core.exceptions import ValidationError
-from django.core.files.base import ContentFile
 from django.db.models import OuterRef, Subquery
 
 from dfi.errors import ImageError
@@ -12,6 +11,7 @@ from dfi.keypoints import cards
 from dfi.media.portraits import Portrait
 from dfi.pipeline import Pipeline
 from dfi.runtime import parallel
+from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
 from identification.models import Index, ModelVersion, Photo, StoredTemplate
 from identification.serving import (
@@ -59,16 +59,20 @@ def _reindex(claim: Claim, model: ModelVersion, assessment: Assessment | None) -
 def _new_index(claim: Claim, model: ModelVersion, assessment: Assessment | None) -> Index:
     """Create the job's index, or find the one that it began before a restart."""
     calibration = assessment.calibration if assessment else None
+    contents = [calibration.to_bytes()] if calibration else []
     defaults = {
-        "calibration": ContentFile(calibration.to_bytes(), "calibration") if calibration else "",
         "calibration_note": assessment.note if assessment else "",
         # Only the shipped model, used as it came, gives way to the next release's.
         "pinned": assessment is not None or model.sha256 != cards.shipped_digest(),
     }
-    with claim.writing():
+    with storage.all_staged(Index, "calibration", contents) as files, claim.writing():
         state.delete_abandoned_indexes()
         index, _ = Index.objects.get_or_create(
-            defaults, job=claim.job, model=model, recogniser=recognisers.available_recogniser()
+            # A callable is called only if the row is created.
+            {**defaults, "calibration": files[0].use if files else ""},
+            job=claim.job,
+            model=model,
+            recogniser=recognisers.available_recogniser(),
         )
     return index
 

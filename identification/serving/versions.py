@@ -1,10 +1,11 @@
 """Storing keypoint models."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
-from django.core.files.base import File
 from django.db import transaction
 
 from accounts.models import Role, User
@@ -19,38 +20,47 @@ from identification.services.uploads import Upload
 UPLOAD = "training.upload_model"
 
 
+@contextmanager
+def staged(path: Path) -> Iterator[storage.StagedFile]:
+    """Store a model file ahead of the transaction that registers it."""
+    with path.open("rb") as source, storage.staged(ModelVersion, "file", source) as file:
+        yield file
+
+
 def register(
-    user: User | None, path: Path, name: str = "", *, shipped: bool = False
+    user: User | None, path: Path, file: storage.StagedFile, name: str = "", shipped: bool = False
 ) -> ModelVersion:
-    """Store a model file, or return the version that already has its content."""
+    """Record the model staged from `path`, or return the version that already has its content."""
     digest = cards.digest(path)
     if known := ModelVersion.objects.filter(sha256=digest).first():
         return known
     card = cards.read(path)
-    with path.open("rb") as file:
-        return ModelVersion.objects.create(
-            name=(name or card.name or "Unnamed model")[:200],
-            file=File(file, "model"),
-            sha256=digest,
-            card=asdict(card),
-            shipped=shipped,
-            user=user,
-        )
+    return ModelVersion.objects.create(
+        name=(name or card.name or "Unnamed model")[:200],
+        file=file.use(),
+        sha256=digest,
+        card=asdict(card),
+        shipped=shipped,
+        user=user,
+    )
 
 
 def shipped_model() -> ModelVersion:
     """Return the model that this release ships, storing it on first use."""
-    return register(None, cards.SHIPPED, shipped=True)
+    if known := ModelVersion.objects.filter(sha256=cards.digest(cards.SHIPPED)).first():
+        return known
+    with staged(cards.SHIPPED) as file, transaction.atomic():
+        return register(None, cards.SHIPPED, file, shipped=True)
 
 
-@transaction.atomic
 def upload(user: User, file: Upload, name: str = "") -> Job:
     """Start the job that checks an uploaded model and stores it."""
     user.require(Role.TRAINER)
     if file.size > cards.MAX_BYTES:
         raise ValidationError({"file": cards.TOO_LARGE})
-    job = jobs.start(user, UPLOAD, Queue.BATCH, name=name)
-    jobs.attach(job, file)
+    with jobs.staged([file]) as (stored,), transaction.atomic():
+        job = jobs.start(user, UPLOAD, Queue.BATCH, name=name)
+        jobs.attach(job, stored)
     return job
 
 
@@ -60,5 +70,5 @@ def accept_upload(claim: Claim, name: str) -> ModelVersion:
 
     with storage.local_copy(claim.job.attachments.get().file) as path:
         files.load(path)
-        with claim.writing():
-            return register(claim.job.user, path, name)
+        with staged(path) as file, claim.writing():
+            return register(claim.job.user, path, file, name)

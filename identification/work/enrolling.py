@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 from django.core.files.base import ContentFile
@@ -12,7 +13,6 @@ from accounts import audit
 from accounts.models import Action
 from dfi.errors import ImageError
 from dfi.keypoints.occlusion import Occlusion
-from dfi.keypoints.points import Array
 from dfi.matching import starnet
 from dfi.matching.matcher import Matcher
 from dfi.media import images
@@ -59,19 +59,33 @@ def from_attachments(claim: Claim, loaded: LoadedIndex, main_face: bool) -> None
 
     for done, (enrolment, inspected) in enumerate(parallel.each(look_at, waiting)):
         claim.report(done / len(waiting), f"Photo {done + 1:,} of {len(waiting):,}")
-        with loaded.lock, claim.writing():
+        with staged_image(inspected) as image, loaded.lock, claim.writing():
             loaded.require_in_service()
             # Read again: the subject may have been erased or merged meanwhile.
             if fresh := unsettled.select_related("subject").filter(pk=enrolment.pk).first():
-                settle(claim, loaded, fresh, inspected)
+                settle(claim, loaded, fresh, inspected, image)
+
+
+def staged_image(
+    inspected: InspectedPhoto | ImageError,
+) -> AbstractContextManager[storage.StagedFile | None]:
+    """Store the picture that `settle` may keep, before the lock is taken."""
+    if isinstance(inspected, ImageError):
+        return nullcontext()
+    model = Enrolment if inspected.template is None else Photo
+    return storage.staged(model, "image", _jpeg(inspected))
 
 
 def settle(
-    claim: Claim, loaded: LoadedIndex, enrolment: Enrolment, inspected: InspectedPhoto | ImageError
+    claim: Claim,
+    loaded: LoadedIndex,
+    enrolment: Enrolment,
+    inspected: InspectedPhoto | ImageError,
+    image: storage.StagedFile | None = None,
 ) -> None:
     """Enrol a photo, refuse it or hold it with a question, and save its row. Needs the lock."""
     enrolment.forget_question()
-    enrolment.state, enrolment.message = _outcome(claim, loaded, enrolment, inspected)
+    enrolment.state, enrolment.message = _outcome(claim, loaded, enrolment, inspected, image)
     enrolment.save()
 
 
@@ -92,6 +106,7 @@ def _outcome(
     loaded: LoadedIndex,
     enrolment: Enrolment,
     inspected: InspectedPhoto | ImageError,
+    image: storage.StagedFile | None,
 ) -> tuple[EnrolmentState, str]:
     """Do with a photo what it calls for, and return its state and message."""
     subject = enrolment.subject
@@ -107,14 +122,14 @@ def _outcome(
 
     enrolment.sha256 = inspected.sha256
     if inspected.template is None:
-        _keep_for_question(enrolment, inspected)
+        _keep_for_question(enrolment, inspected, image)
         return EnrolmentState.WHICH_FACE, f"The photo shows {len(inspected.faces)} faces."
     if not enrolment.confirmed and (other := _resembled_subject(loaded, subject, inspected)):
-        _keep_for_question(enrolment, inspected)
+        _keep_for_question(enrolment, inspected, image)
         enrolment.resembles_id = other
         return EnrolmentState.LOOKS_LIKE_ANOTHER, "This face looks like another subject's."
     if not enrolment.confirmed and _is_unlike(loaded.matcher(), subject.pk, inspected.template):
-        _keep_for_question(enrolment, inspected)
+        _keep_for_question(enrolment, inspected, image)
         return EnrolmentState.UNLIKE_SUBJECT, "This face is unlike the subject's other photos."
 
     face = inspected.faces[0]
@@ -125,7 +140,7 @@ def _outcome(
         faults=list(inspected.faults),
         **keypoint_fields(face.points, face.hidden),
     )
-    _set_image(photo, inspected.pixels)
+    _set_image(photo, inspected, image)
     photo.save()
     enrolment.photo = photo
     loaded.store(photo, templates.as_row(face, inspected.template))
@@ -186,14 +201,22 @@ def _is_unlike(matcher: Matcher[int], subject_id: int, template: Template) -> bo
     return mix_ups.is_unlike(judgement, is_covered)
 
 
-def _keep_for_question(enrolment: Enrolment, inspected: InspectedPhoto) -> None:
-    _set_image(enrolment, inspected.pixels)
+def _keep_for_question(
+    enrolment: Enrolment, inspected: InspectedPhoto, image: storage.StagedFile | None
+) -> None:
+    _set_image(enrolment, inspected, image)
     enrolment.faces = [
         {"box": face.box.tolist(), **keypoint_fields(face.points, face.hidden)}
         for face in inspected.faces
     ]
 
 
-def _set_image(row: Photo | Enrolment, pixels: Array) -> None:
-    row.image = ContentFile(images.to_jpeg(pixels, longest=images.STORED_SIDE), "photo")
-    row.height, row.width = pixels.shape[:2]
+def _set_image(
+    row: Photo | Enrolment, inspected: InspectedPhoto, image: storage.StagedFile | None
+) -> None:
+    row.image = image.use() if image else ContentFile(_jpeg(inspected), "photo")
+    row.height, row.width = inspected.pixels.shape[:2]
+
+
+def _jpeg(inspected: InspectedPhoto) -> bytes:
+    return images.to_jpeg(inspected.pixels, longest=images.STORED_SIDE)

@@ -29,7 +29,6 @@ from training.models import Dataset, DatasetImage, LabelStatus, Split
 DEFAULT_SHARES = {"train": 70, "validation": 15, "test": 15}
 
 
-@transaction.atomic
 def import_from(
     user: User,
     source: Upload | Path,
@@ -43,20 +42,22 @@ def import_from(
     user.require(Role.TRAINER)
     local = isinstance(source, Path)
     name = name or Path(source.resolve().name if local else source.name).stem
-    dataset = Dataset.objects.create(name=name[:200], licence=licence)
-    dataset.job = jobs.start(
-        user,
-        "training.import",
-        Queue.BATCH,
-        dispatch=dispatch,
-        dataset=dataset.pk,
-        folder=str(source.resolve()) if local else "",
-        folders_are_people=folders_are_people,
-    )
-    dataset.save()
-    if not isinstance(source, Path):
-        jobs.attach(dataset.job, source)
-    return dataset
+    uploaded = [] if isinstance(source, Path) else [source]
+    with jobs.staged(uploaded) as archives, transaction.atomic():
+        dataset = Dataset.objects.create(name=name[:200], licence=licence)
+        dataset.job = jobs.start(
+            user,
+            "training.import",
+            Queue.BATCH,
+            dispatch=dispatch,
+            dataset=dataset.pk,
+            folder=str(source.resolve()) if local else "",
+            folders_are_people=folders_are_people,
+        )
+        dataset.save()
+        for archive in archives:
+            jobs.attach(dataset.job, archive)
+        return dataset
 
 
 @transaction.atomic

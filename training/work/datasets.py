@@ -13,6 +13,7 @@ from dfi.errors import ImageError
 from dfi.media import images
 from dfi.pipeline import Pipeline
 from dfi.runtime import parallel
+from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
 from identification.models.keypoints import keypoint_fields
 from identification.serving import pipelines
@@ -37,7 +38,10 @@ def _store(claim: Claim, rows: Iterable[DatasetImage]) -> None:
     """Store rows in batches, each of which survives the job's death."""
     rows = iter(rows)
     while batch := list(itertools.islice(rows, _AT_ONCE)):
-        with claim.writing():
+        contents = [row.file.file for row in batch]
+        with storage.all_staged(DatasetImage, "file", contents) as files, claim.writing():
+            for row, file in zip(batch, files, strict=True):
+                row.file = file.use()
             DatasetImage.objects.bulk_create(batch)
 
 

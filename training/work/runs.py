@@ -7,14 +7,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from django.conf import settings
-from django.core.files.base import ContentFile, File
 from django.db.models.fields.files import FieldFile
 from django.utils import timezone
 
 from dfi.errors import ImageError
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim, Stopped
-from identification import serving
+from identification.serving import versions
 from training.engine.data.samples import Sample
 from training.engine.reporting import previews
 from training.engine.train import pooling, runs, tuning
@@ -187,22 +186,23 @@ class _RunRecorder:
         """Store a new checkpoint, and draw the previews again."""
         self.store_checkpoint(path, self.trainer.state.history[-1].log_line())
         pictures = [self._preview(number) for number in range(len(self.shown))]
-        with self.claim.writing():
+        with storage.all_staged(Preview, "file", pictures) as files, self.claim.writing():
             self.run.previews.all().delete()
-            for image, picture in zip(self.shown, pictures, strict=True):
+            for image, file in zip(self.shown, files, strict=True):
                 if DatasetImage.objects.permitted().filter(pk=image.pk).exists():
-                    file = ContentFile(picture, "preview")
-                    Preview.objects.create(run=self.run, image=image, file=file)
+                    Preview.objects.create(run=self.run, image=image, file=file.use())
 
     def store_checkpoint(self, path: Path, line: str) -> None:
         """Replace the run's checkpoint and history, and log a line."""
         stored = self.run.checkpoint
         previous = stored.name
-        with path.open("rb") as file:  # copied before the transaction, which must be short
-            name = stored.storage.save(stored.field.generate_filename(self.run, ""), File(file))
         history = [asdict(row) for row in self.trainer.state.history]
-        with self.claim.writing():
-            Run.objects.filter(pk=self.run.pk).update(checkpoint=name, history=history)
+        with (
+            path.open("rb") as source,
+            storage.staged(Run, "checkpoint", source) as file,
+            self.claim.writing(),
+        ):
+            Run.objects.filter(pk=self.run.pk).update(checkpoint=file.use(), history=history)
             self._store_status()
             self._log(line)
         self.run.refresh_from_db(fields=["checkpoint"])
@@ -213,9 +213,9 @@ class _RunRecorder:
         """Register the finished model in place of the checkpoint."""
         epochs = self.trainer.epoch
         speed = self.trainer.images_per_second
-        with self.claim.writing():
+        with versions.staged(model) as file, self.claim.writing():
             ended = Run.objects.get(pk=self.run.pk)  # afresh, so that its checkpoint is deleted
-            ended.model = serving.register(self.claim.job.user, model)
+            ended.model = versions.register(self.claim.job.user, model, file)
             ended.checkpoint = ""
             ended.save(update_fields=["model", "checkpoint"])
             self._log(f"Finished: {epochs:.1f} epochs at {speed:.0f} images a second.")

@@ -1,7 +1,5 @@
 """What workers do with a model for the training app's pages."""
 
-from django.core.files.base import ContentFile
-
 from dfi.keypoints.networks import export, files
 from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
@@ -15,8 +13,9 @@ def export_onnx(claim: Claim, model: ModelVersion) -> None:
     """Convert a model to ONNX, and store the file for download."""
     with storage.local_copy(model.file) as path:
         graph = export.to_onnx(files.load(path))
-    with claim.writing():
-        OnnxExport.objects.get_or_create({"file": ContentFile(graph, "model")}, model=model)
+    with storage.staged(OnnxExport, "file", graph) as file, claim.writing():
+        # `use` is called only if the row is created.
+        OnnxExport.objects.get_or_create({"file": file.use}, model=model)
 
 
 def activate(claim: Claim, model: ModelVersion) -> None:
