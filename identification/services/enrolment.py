@@ -117,7 +117,7 @@ def answer(user: User, enrolment: Enrolment, face: int | None) -> Job | None:
 def add_confirmed_probe(user: User, candidate: StoredCandidate) -> Job:
     """Start the job that adds a confirmed probe's face to its subject's photos."""
     user.require(Role.OPERATOR)
-    probe = _kept_probe(candidate.face.search)
+    probe = _kept_probe(candidate)
     with storage.staged(Enrolment, "image", probe) as image, transaction.atomic():
         locking.refresh(candidate)
         _prepare_to_enrol(user, candidate.subject)
@@ -139,8 +139,11 @@ def add_confirmed_probe(user: User, candidate: StoredCandidate) -> Job:
         return job
 
 
-def _kept_probe(search: Search) -> bytes:
-    """Read a search's photo, or refuse if it has none."""
+def _kept_probe(candidate: StoredCandidate) -> bytes:
+    """Read the photo of a candidate's search, or refuse if there is none."""
+    search = Search.objects.filter(faces__candidates=candidate.pk).first()
+    if search is None:
+        raise ValidationError("This search has been deleted.")
     if search.image:
         with suppress(FileNotFoundError):
             return storage.read(search.image)
