@@ -1,6 +1,7 @@
 """Starting searches, comparisons and detections."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -19,7 +20,6 @@ COMPARE = "identification.compare"
 DETECT = "identification.detect"
 
 
-@transaction.atomic
 def identify(
     user: User,
     photos: Sequence[Upload],
@@ -39,54 +39,60 @@ def identify(
     probes = [photos] if burst else [[photo] for photo in photos]
     if all(map(_refusal, probes)):
         uploads.check(photos)
-    job = jobs.start(
-        user,
-        SEARCH,
-        uploads.queue_for(photos),
-        gallery=gallery and gallery.pk,
-        top=top,
-    )
-    for files in probes:
-        refusal = _refusal(files)
-        search = Search.objects.create(
-            job=job,
-            user=user,
-            file=files[0].name,
-            burst_files=[file.name for file in files] if len(files) > 1 else [],
-            method=method,
-            gallery=gallery.name if gallery else "",
-            reference=reference,
-            keep_photo=keep_photo,
-            finished=bool(refusal),
-            error=refusal,
+    queue = uploads.queue_for(photos)
+    taken = [file for files in probes if not _refusal(files) for file in files]
+    with jobs.staged(taken) as staged, transaction.atomic():
+        unattached = iter(staged)
+        job = jobs.start(
+            user,
+            SEARCH,
+            queue,
+            gallery=gallery and gallery.pk,
+            top=top,
         )
-        if not refusal:
-            for file in files:
-                jobs.attach(job, file, search.pk)
-        audit.record(user, Action.SEARCHED, f"search {search.pk}")
-    return job
+        for files in probes:
+            refusal = _refusal(files)
+            search = Search.objects.create(
+                job=job,
+                user=user,
+                file=files[0].name,
+                burst_files=[file.name for file in files] if len(files) > 1 else [],
+                method=method,
+                gallery=gallery.name if gallery else "",
+                reference=reference,
+                keep_photo=keep_photo,
+                finished=bool(refusal),
+                error=refusal,
+            )
+            if not refusal:
+                for file in islice(unattached, len(files)):
+                    jobs.attach(job, file, search.pk)
+            audit.record(user, Action.SEARCHED, f"search {search.pk}")
+        return job
 
 
-@transaction.atomic
 def compare(user: User, first: Upload, second: Upload) -> Job:
     """Start the job that compares the main faces of two photos. Neither photo is kept."""
     user.require(Role.OPERATOR)
     check_size(first=first, second=second)
-    job = jobs.start(user, COMPARE, uploads.queue_for([first, second]))
-    for photo in (first, second):
-        jobs.attach(job, photo)
-    audit.record(user, Action.SEARCHED, "compared two photos")
+    queue = uploads.queue_for([first, second])
+    with jobs.staged([first, second]) as files, transaction.atomic():
+        job = jobs.start(user, COMPARE, queue)
+        for file in files:
+            jobs.attach(job, file)
+        audit.record(user, Action.SEARCHED, "compared two photos")
     return job
 
 
-@transaction.atomic
 def detect(user: User, photo: Upload) -> Job:
     """Start the job that finds a photo's faces and names nobody. The photo is not kept."""
     user.require(Role.OPERATOR)
     check_size(photo=photo)
-    job = jobs.start(user, DETECT, uploads.queue_for([photo]))
-    jobs.attach(job, photo)
-    audit.record(user, Action.SEARCHED, "detected the faces in a photo")
+    queue = uploads.queue_for([photo])
+    with jobs.staged([photo]) as (file,), transaction.atomic():
+        job = jobs.start(user, DETECT, queue)
+        jobs.attach(job, file)
+        audit.record(user, Action.SEARCHED, "detected the faces in a photo")
     return job
 
 

@@ -40,26 +40,27 @@ def require_verifiable(subject: Subject | None) -> Subject:
     return subject
 
 
-@transaction.atomic
 def verify(
     user: User, subject: Subject, photo: Upload, reference: str = "", keep_photo: bool = True
 ) -> Search:
     """Record a search of one subject for a photo's main face, and start its job."""
     user.require(Role.OPERATOR)
     searches.check_size(photo=photo)
-    serving.lock()
-    require_verifiable(Subject.objects.filter(pk=subject.pk).first())
-    job = jobs.start(user, VERIFY, uploads.queue_for([photo]))
-    search = Search.objects.create(
-        job=job,
-        user=user,
-        kind=SearchKind.VERIFY,
-        claimed=subject,
-        file=photo.name,
-        method=Method.APPEARANCE,
-        reference=reference,
-        keep_photo=keep_photo,
-    )
-    jobs.attach(job, photo, search.pk)
-    audit.record(user, Action.SEARCHED, f"search {search.pk}: verifying subject {subject.pk}")
-    return search
+    queue = uploads.queue_for([photo])
+    with jobs.staged([photo]) as (file,), transaction.atomic():
+        serving.lock()
+        require_verifiable(Subject.objects.filter(pk=subject.pk).first())
+        job = jobs.start(user, VERIFY, queue)
+        search = Search.objects.create(
+            job=job,
+            user=user,
+            kind=SearchKind.VERIFY,
+            claimed=subject,
+            file=photo.name,
+            method=Method.APPEARANCE,
+            reference=reference,
+            keep_photo=keep_photo,
+        )
+        jobs.attach(job, file, search.pk)
+        audit.record(user, Action.SEARCHED, f"search {search.pk}: verifying subject {subject.pk}")
+        return search

@@ -1,14 +1,12 @@
 """Storing the results of searches and verifications."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-
-from django.core.files.base import ContentFile
 
 from dfi import Result
 from dfi.detection.faces import NO_FACE
 from dfi.errors import ImageError
 from dfi.matching.decisions import Method
+from dfi_web.common import storage
 from dfi_web.jobs.runner import Claim
 from identification import serving
 from identification.models import Photo, ProbeFace, Search, StoredCandidate
@@ -36,34 +34,25 @@ def finish(
     row.method, row.notice = usable_method(loaded, row.method)
     row.model = loaded.index.model.name
     row.finished = True
+    kept = []
     if isinstance(read, ImageError):
         row.error = str(read)
     else:
         row.frames = read.probe.length
         row.width, row.height = read.probe.size
         row.error = "" if results else NO_FACE
-        if read.jpeg:
-            # Uploaded before the lock is taken, so that slow storage holds up nobody else.
-            row.image.save("probe", ContentFile(read.jpeg), save=False)
-    _store_or_discard(claim, loaded, row, results)
-
-
-def _store_or_discard(
-    claim: Claim, loaded: LoadedIndex, row: Search, results: Sequence[Result[int]]
-) -> None:
-    """Store and announce a search. If it is gone or cannot be stored, delete its uploaded probe."""
-    with ExitStack() as unless_stored:
-        unless_stored.callback(row.image.delete, save=False)
-        with claim.writing():
-            loaded.require_in_service()
-            current = Search.objects.filter(pk=row.pk).first()
-            if current is None:
-                return
-            if current.claimed_id != row.claimed_id:
-                raise StaleIndexError  # the claimed subject was erased or merged a moment ago
-            _store(row, results)
-            outcomes.search_finished(row)
-            unless_stored.pop_all()
+        kept = [read.jpeg] if read.jpeg else []
+    with storage.all_staged(Search, "image", kept) as images, claim.writing():
+        loaded.require_in_service()
+        current = Search.objects.filter(pk=row.pk).first()
+        if current is None:
+            return
+        if current.claimed_id != row.claimed_id:
+            raise StaleIndexError  # the claimed subject was erased or merged a moment ago
+        if images:
+            row.image = images[0].use()
+        _store(row, results)
+        outcomes.search_finished(row)
 
 
 def _store(row: Search, results: Sequence[Result[int]]) -> None:

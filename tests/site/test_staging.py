@@ -68,16 +68,26 @@ def test_answering_a_question(admin, enrol, saved):
     assert (question.state, saved) == (EnrolmentState.ENROLLED, ["uploads", "questions", "photos"])
 
 
-def test_adding_a_confirmed_probe(admin, enrol, search, saved, monkeypatch):
+def test_adding_a_confirmed_probe(admin, enrol, search, saved):
     enrol("Eileen", photos.astronaut())
-    with monkeypatch.context() as patch:
-        patch.delattr(SyncedStorage, "save")  # searching is not what is watched here
-        candidate = search(photos.retaken(photos.astronaut())).faces.get().candidates.get()
+    candidate = search(photos.retaken(photos.astronaut())).faces.get().candidates.get()
     reviews.judge(admin, candidate, "confirmed")
     saved.clear()
     enrolment.add_confirmed_probe(admin, candidate)
     finish_jobs()
     assert saved == ["questions", "photos"]
+
+
+def test_searching_verifying_comparing_and_detecting(client, enrol, saved):
+    subject = enrol("Eileen", photos.astronaut())
+    saved.clear()
+    client.post("/", {"photos": portrait(), "method": "appearance"})
+    client.post("/api/v1/identify/", {"photos": [portrait(), portrait()], "burst": True})
+    client.post("/api/v1/verify/", {"photo": portrait(), "subject": subject.pk})
+    client.post("/api/v1/compare/", {"first": portrait(), "second": portrait()})
+    client.post("/api/v1/detect/", {"photo": portrait()})
+    finish_jobs()
+    assert sorted(saved) == ["probes"] * 3 + ["uploads"] * 7
 
 
 def test_previewing_an_import(admin, saved):
