@@ -87,7 +87,7 @@ def columns_of(templates: Sequence[Template], calibration: Calibration) -> dict[
     sharpness = np.array([template.sharpness for template in templates])
     occlusions = np.array([template.occlusion for template in templates], np.int8)
     too_covered = quality.is_too_covered(points, occlusions)
-    columns = {
+    columns: dict[str, Array] = {
         "angles": starnet.angles(points).astype(np.float32),
         "occlusion": occlusions,
         "small": quality.is_small(points),

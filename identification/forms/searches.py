@@ -30,7 +30,7 @@ class GalleryField(forms.ModelChoiceField):
 class IdentifyForm(WithGalleries):
     """Takes the probes of a search, with its gallery and method."""
 
-    photos = PhotosField(help_text="Photos in any common format, or videos of up to 30 seconds.")
+    photos = PhotosField(help_text="Photos in any common format, or videos of up to five minutes.")
     gallery = GalleryField(required=False, empty_label="Everyone")
     method = forms.ChoiceField(
         choices=METHODS,

@@ -113,6 +113,9 @@ def test_schemathesis_finds_no_server_error(start, tmp_path):
         "tokens_destroy",
         "--exclude-operation-id",
         "users_partial_update",
+        # A worker would post to whatever address it made up.
+        "--exclude-operation-id",
+        "webhooks_create",
     )
     done = run(
         tmp_path,
