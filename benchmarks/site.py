@@ -36,7 +36,9 @@ def _median_ms(work: Callable[[Path], object], paths: list[Path]) -> float:
     return 1000 * median(seconds(partial(work, path)) for path in paths)
 
 
-class Benchmark:
+class SiteBenchmark:
+    """Each of `PARTS` is a method that starts a site and yields its measurements."""
+
     def __init__(self, data: Path) -> None:
         self.data = data
         self.photos = small_portraits(data)
@@ -49,6 +51,7 @@ class Benchmark:
         site.finish(site.call("import/", archive, consent_purpose="Benchmark", wait=0))
 
     def importing(self) -> Lines:
+        """Time an import beside the peer's loop."""
         first, *paths = sorted(self.data.glob("lfw/people/*/*_0001.jpg"))[:501]
         with Site() as site:
             self._import(site, [first])
@@ -73,6 +76,7 @@ class Benchmark:
         return _median_ms(upload, self.photos[:30])
 
     def searching(self) -> Lines:
+        """Time the start-up, a page and API calls on the embedded broker."""
         yield f"dfi --help: {seconds(lambda: subprocess.check_output([*DFI, '--help'])):.2f} s"
         with Site() as site:
             yield f"Serving after {site.serving_after:.1f} s, ready after {site.ready_after:.1f} s"
@@ -80,6 +84,7 @@ class Benchmark:
             yield from self._calls(site)
 
     def redis(self) -> Lines:
+        """Time API calls on Redis."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
@@ -116,6 +121,7 @@ class Benchmark:
         yield f"From the command: {printed.partition(' at ')[2].strip()}"
 
     def endurance(self) -> Lines:
+        """Follow the search worker's memory over 10,000 searches."""
         with Site() as site:
             for number in range(1250):
                 at = 8 * number % (len(self.photos) - 8)
@@ -124,6 +130,7 @@ class Benchmark:
                     yield f"After {8 * (number + 1):,} searches: {site.worker_megabytes():.0f} MB"
 
     def crowd(self) -> Lines:
+        """Time searches and pages with 100,000 subjects."""
         from benchmarks import crowd
 
         with Site() as site:
@@ -150,7 +157,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
-    benchmark = Benchmark(options.data)
+    benchmark = SiteBenchmark(options.data)
     for part in options.only:
         print(f"{part.capitalize()}:")
         for line in getattr(benchmark, part)():

@@ -9,7 +9,6 @@ from dfi.errors import ImageError
 from dfi.keypoints.drawing import Picture
 from dfi.keypoints.points import Array
 from dfi.matching import decisions, matcher
-from dfi.matching.calibration import Calibration
 from dfi.matching.decisions import Key, Method
 from dfi.media import images
 from dfi.media.images import PhotoLike
@@ -39,20 +38,9 @@ def detect(photo: PhotoLike, *, pipeline: Pipeline | None = None) -> PerFace[Fac
 def compare(photo: PhotoLike, other: PhotoLike, *, pipeline: Pipeline | None = None) -> Comparison:
     """Judge whether the main faces of two photos are one person's. The order does not matter."""
     pipeline = pipeline or default_pipeline()
-    return compare_under(pipeline, pipeline.calibration, photo, other)
-
-
-def compare_under(
-    pipeline: Pipeline,
-    calibration: Calibration,
-    photo: PhotoLike,
-    other: PhotoLike,
-    progress: Progress = quiet,
-) -> Comparison:
-    """Compare two photos under a calibration that may not be the pipeline's own."""
-    first, second = probes.of_pair(pipeline, photo, other, progress)
+    first, second = probes.of_pair(pipeline, photo, other)
     templates = pipeline.templates([first.tracks[0], second.tracks[0]])
-    judgement = matcher.compare(calibration, *templates)
+    judgement = matcher.compare(pipeline.calibration, *templates)
     (candidate,) = judgement.candidates
     return Comparison(
         decision=judgement.decision,

@@ -27,6 +27,12 @@ def convert_templates(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> No
     apps.get_model("identification", "Index").objects.exclude(recogniser="").update(converted=True)
 
 
+def forget_templates(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    """Going back, drop the vectors. The earlier code then makes them again from the photos."""
+    apps.get_model("identification", "StoredTemplate").objects.update(vectors=b"")
+    apps.get_model("identification", "Index").objects.update(recogniser="")
+
+
 class Migration(migrations.Migration):
     dependencies = [("identification", "0004_external_ids")]
 
@@ -35,5 +41,5 @@ class Migration(migrations.Migration):
         migrations.AddField("probeface", "allowance", models.FloatField(null=True)),
         migrations.AddField("probeface", "match_threshold", models.FloatField(null=True)),
         migrations.AddField("probeface", "review_threshold", models.FloatField(null=True)),
-        migrations.RunPython(convert_templates),
+        migrations.RunPython(convert_templates, forget_templates),
     ]
