@@ -44,15 +44,9 @@ def staged(uploads: Iterable[File]) -> AbstractContextManager[list[storage.Stage
     return storage.all_staged(Attachment, "file", uploads)
 
 
-def attach(job: Job, file: storage.StagedFile | File, slot: int = 0) -> None:
-    """Give the job an upload to read. `slot` says which of its items it belongs to.
-
-    A file that was not staged is stored now, which holds up others if a transaction is open.
-    """
-    if isinstance(file, storage.StagedFile):
-        Attachment.objects.create(job=job, slot=slot, file=file.use())
-    else:
-        Attachment(job=job, slot=slot).file.save("upload", file)
+def attach(job: Job, file: storage.StagedFile, slot: int = 0) -> None:
+    """Give the job an upload to read. `slot` says which of its items it belongs to."""
+    Attachment.objects.create(job=job, slot=slot, file=file.use())
 
 
 def send(job: Job) -> None:

@@ -60,17 +60,9 @@ def judge(user: User, candidate: StoredCandidate, verdict: str) -> None:
     candidate.verdict = verdict
 
 
-@transaction.atomic
 def add_to_photos(user: User, candidate: StoredCandidate) -> Job:
     """Start the job that enrols a confirmed face, for as long as it stays confirmed."""
-    search = _locked(user, candidate.face).search
-    candidate.refresh_from_db(fields=["verdict"])
-    digest = _digest(search)
-    if digest is None:
-        raise ValidationError("This search's photo was not kept.")
-    job = enrolment.add_confirmed_probe(user, candidate)
-    job.enrolments.update(sha256=digest)
-    return job
+    return enrolment.add_confirmed_probe(user, candidate)
 
 
 def _locked(user: User, face: ProbeFace) -> ProbeFace:

@@ -20,12 +20,11 @@ def lock() -> ServingState:
     return ServingState.objects.select_for_update().first() or _first_start()
 
 
-@transaction.atomic
 def _first_start() -> ServingState:
-    index = Index.objects.create(
-        model=versions.shipped_model(), recogniser=recognisers.available_recogniser()
-    )
-    serving_state, _ = ServingState.objects.get_or_create(pk=1, defaults={"index": index})
+    model = versions.shipped_model()
+    with transaction.atomic():
+        index = Index.objects.create(model=model, recogniser=recognisers.available_recogniser())
+        serving_state, _ = ServingState.objects.get_or_create(pk=1, defaults={"index": index})
     return serving_state
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
-from django.core.files.base import ContentFile
 from django.db.models import Q
 
 from accounts import audit
@@ -73,7 +72,9 @@ def staged_image(
     if isinstance(inspected, ImageError):
         return nullcontext()
     model = Enrolment if inspected.template is None else Photo
-    return storage.staged(model, "image", _jpeg(inspected))
+    return storage.staged(
+        model, "image", images.to_jpeg(inspected.pixels, longest=images.STORED_SIDE)
+    )
 
 
 def settle(
@@ -81,7 +82,7 @@ def settle(
     loaded: LoadedIndex,
     enrolment: Enrolment,
     inspected: InspectedPhoto | ImageError,
-    image: storage.StagedFile | None = None,
+    image: storage.StagedFile | None,
 ) -> None:
     """Enrol a photo, refuse it or hold it with a question, and save its row. Needs the lock."""
     enrolment.forget_question()
@@ -214,9 +215,6 @@ def _keep_for_question(
 def _set_image(
     row: Photo | Enrolment, inspected: InspectedPhoto, image: storage.StagedFile | None
 ) -> None:
-    row.image = image.use() if image else ContentFile(_jpeg(inspected), "photo")
+    assert image  # only an unreadable file has none
+    row.image = image.use()
     row.height, row.width = inspected.pixels.shape[:2]
-
-
-def _jpeg(inspected: InspectedPhoto) -> bytes:
-    return images.to_jpeg(inspected.pixels, longest=images.STORED_SIDE)

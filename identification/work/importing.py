@@ -80,9 +80,12 @@ def _keep_archive(run: ImportRun) -> None:
     """Give a preview its own copy of the zip, since a job's uploads end with it."""
     upload = Attachment.objects.filter(job=run.claim.job).first()
     if upload and not run.source.archive:
-        with storage.opened(upload.file) as file:
-            run.source.archive.save("upload", file, save=False)
-        with run.writing():
+        with (
+            storage.opened(upload.file) as source,
+            storage.staged(Import, "archive", source) as file,
+            run.writing(),
+        ):
+            run.source.archive = file.use()
             run.source.save(update_fields=["archive"])
 
 
@@ -140,9 +143,9 @@ class _Importer:
             done += len(some) - sum(file.is_last for file in files)
             for file, inspected in parallel.each(look_at, files):
                 self.run.claim.report(done / total, f"Person {done + 1:,} of {total:,}")
-                with loaded.lock, self.run.writing():
+                with enrolling.staged_image(inspected) as image, loaded.lock, self.run.writing():
                     loaded.require_in_service()
-                    self._settle_file(loaded, file, inspected)
+                    self._settle_file(loaded, file, inspected, image)
                 done += file.is_last
 
     def _settle_without_looking(self, keys: list[int]) -> list[_File]:
@@ -195,7 +198,11 @@ class _Importer:
         entry.save()
 
     def _settle_file(
-        self, loaded: LoadedIndex, file: _File, inspected: InspectedPhoto | ImageError
+        self,
+        loaded: LoadedIndex,
+        file: _File,
+        inspected: InspectedPhoto | ImageError,
+        image: storage.StagedFile | None,
     ) -> None:
         # Read again: the subject may have been erased or merged meanwhile.
         entry = ImportEntry.objects.filter(pk=file.entry, is_done=False).first()
@@ -214,7 +221,7 @@ class _Importer:
             self._repeat_row(entry, file.path, checksum, record).save()
         else:
             row = self.run.report_row(file.path, entry=entry, subject_id=entry.subject_id)
-            enrolling.settle(self.run.claim, loaded, row, inspected)
+            enrolling.settle(self.run.claim, loaded, row, inspected, image)
         if file.is_last:
             self._finish([(entry, record)])
 

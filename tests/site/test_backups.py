@@ -83,7 +83,8 @@ def test_a_job_whose_upload_goes_during_the_backup_is_restored_as_failed(
 ):
     def start_job():
         job = jobs.start(admin, "test", Queue.TRAIN)
-        jobs.attach(job, ContentFile(b"upload"))
+        with jobs.staged([ContentFile(b"upload")]) as (file,):
+            jobs.attach(job, file)
         return Job.objects.filter(pk=job.pk)
 
     start_job()
@@ -142,7 +143,8 @@ def test_a_file_and_its_folders_reach_the_disk_before_its_row_exists(admin, monk
         rows_when_synced[os.fstat(descriptor).st_ino] = Attachment.objects.count()
 
     monkeypatch.setattr(os, "fsync", record)
-    jobs.attach(jobs.start(admin, "test", Queue.TRAIN), ContentFile(b"upload"))
+    with jobs.staged([ContentFile(b"upload")]) as (file,):
+        jobs.attach(jobs.start(admin, "test", Queue.TRAIN), file)
     path = Path(Attachment.objects.get().file.path)
     assert rows_when_synced == {place.stat().st_ino: 0 for place in [path, *path.parents[:3]]}
 

@@ -35,9 +35,9 @@ def messages():
 def job(admin):
     broker.prepare()
     messages()
-    with transaction.atomic():
+    with services.staged([ContentFile(b"upload")]) as (file,), transaction.atomic():
         job = services.start(admin, "test", Queue.TRAIN, number=3)
-        services.attach(job, ContentFile(b"upload"))
+        services.attach(job, file)
         assert messages() == []
     assert messages() == [[str(job.pk)]]
     return job

@@ -14,7 +14,7 @@ from dfi_web.common.storage import SyncedStorage
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Attachment, Job, Queue, State
 from identification import serving
-from identification.models import EnrolmentState, Index, ModelVersion, Subject
+from identification.models import EnrolmentState, Import, Index, ModelVersion, Subject
 from identification.services import enrolment, erasure, imports, reviews, uploads
 from identification.serving import calibrating, pipelines
 from tests import photos
@@ -26,7 +26,6 @@ from training.services import datasets, runs, versions
 @pytest.fixture(autouse=True)
 def saved(site, settings, monkeypatch):
     """The folders saved to. A save in a transaction, or a file without a row, fails the test."""
-    serving.current()
     save, folders, offences = SyncedStorage.save, [], []
 
     def save_and_note(self, name, *arguments, **options):
@@ -36,6 +35,8 @@ def saved(site, settings, monkeypatch):
         return save(self, name, *arguments, **options)
 
     monkeypatch.setattr(SyncedStorage, "save", save_and_note)
+    serving.current()  # a new site stores the shipped model
+    folders.clear()
     yield folders
     assert not offences, offences[0]
     assert stored_files(settings) == {one.name for one in storage.references()}
@@ -73,7 +74,7 @@ def test_adding_a_confirmed_probe(admin, enrol, search, saved):
     candidate = search(photos.retaken(photos.astronaut())).faces.get().candidates.get()
     reviews.judge(admin, candidate, "confirmed")
     saved.clear()
-    enrolment.add_confirmed_probe(admin, candidate)
+    reviews.add_to_photos(admin, candidate)
     finish_jobs()
     assert saved == ["questions", "photos"]
 
@@ -90,11 +91,13 @@ def test_searching_verifying_comparing_and_detecting(client, enrol, saved):
     assert sorted(saved) == ["probes"] * 3 + ["uploads"] * 7
 
 
-def test_previewing_an_import(admin, saved):
+def test_previewing_and_confirming_an_import(admin, saved):
     archive = photos.upload(photos.zipped({"Eileen/a.jpg": photos.astronaut()}), "people.zip")
-    imports.start(admin, archive, CONSENT, preview=True)
+    job = imports.start(admin, archive, CONSENT, preview=True)
+    work()
+    imports.confirm(admin, Import.objects.get(job=job))
     finish_jobs()
-    assert saved == ["uploads", "uploads"]
+    assert saved == ["uploads", "uploads", "photos"]
 
 
 def test_making_data_sets_and_training(admin, dataset, saved):
