@@ -25,7 +25,7 @@ from identification.models.keypoints import keypoint_fields
 from identification.services.traces import Traces
 from identification.serving import templates
 from identification.serving.cache import LoadedIndex
-from identification.work import mix_ups
+from identification.work import mix_ups, reading
 from identification.work.inspecting import InspectedPhoto, inspect
 
 HAS_IT = "This subject already has this photo."
@@ -48,16 +48,21 @@ def from_attachments(claim: Claim, loaded: LoadedIndex, main_face: bool) -> None
     waiting = list(unsettled)
 
     def look_at(enrolment: Enrolment) -> InspectedPhoto:
-        try:
-            data = storage.read(enrolment.image or uploads[enrolment.pk])
-        except (FileNotFoundError, KeyError):
-            raise ImageError("The file is gone.") from None
+        file = enrolment.image or uploads.get(enrolment.pk)
+        if file is None:
+            raise ImageError(reading.GONE)
+        (data,) = reading.contents([file])
         sha256 = enrolment.sha256 or hashlib.sha256(data).hexdigest()
         pixels = images.read(io.BytesIO(data))
         return inspect(loaded.pipeline, enrolment, sha256, pixels, main_face)
 
-    for done, (enrolment, inspected) in enumerate(parallel.each(look_at, waiting)):
+    def report() -> None:
         claim.report(done / len(waiting), f"Photo {done + 1:,} of {len(waiting):,}")
+
+    done = 0
+    for enrolment, inspected in parallel.each(look_at, waiting, while_waiting=report):
+        report()
+        done += 1
         with staged_image(inspected) as image, loaded.lock, claim.writing():
             loaded.require_in_service()
             # Read again: the subject may have been erased or merged meanwhile.

@@ -16,6 +16,8 @@ from dfi.runtime.progress import Progress
 from dfi_web.common import storage
 from identification.models import Search
 
+GONE = "The file is gone."
+
 
 @dataclass(frozen=True)
 class ReadProbe:
@@ -33,7 +35,7 @@ def contents(files: Sequence[FieldFile]) -> list[bytes]:
         images.reserve_for_file(sum(sizes))
         return [storage.read(file) for file in files]
     except FileNotFoundError:
-        raise ImageError("The file is gone.") from None
+        raise ImageError(GONE) from None
 
 
 def of_search(
