@@ -56,13 +56,13 @@ def from_attachments(claim: Claim, loaded: LoadedIndex, main_face: bool) -> None
         pixels = images.read(io.BytesIO(data))
         return inspect(loaded.pipeline, enrolment, sha256, pixels, main_face)
 
-    def report() -> None:
+    def report(done: int) -> None:
         claim.report(done / len(waiting), f"Photo {done + 1:,} of {len(waiting):,}")
 
     done = 0
-    for enrolment, inspected in parallel.each(look_at, waiting, while_waiting=report):
-        report()
-        done += 1
+    inspections = parallel.each(look_at, waiting, while_waiting=lambda: report(done))
+    for done, (enrolment, inspected) in enumerate(inspections):
+        report(done)
         with staged_image(inspected) as image, loaded.lock, claim.writing():
             loaded.require_in_service()
             # Read again: the subject may have been erased or merged meanwhile.
