@@ -65,10 +65,10 @@ def test_the_paper_recipe_is_the_papers():
 @pytest.mark.training
 @pytest.mark.parametrize("network", NETWORKS)
 def test_each_network_can_learn(samples, network, tmp_path):
-    recipe = replace(
-        RECIPES[network], pretrained_trunk="", batch=2, epochs=80, disguised=0, augmentation="light"
-    )
-    trainer = Trainer(recipe, samples, samples, device="cpu")
+    # CoordinateNet starts from an average face, which leaves it little to gain in a few steps.
+    epochs = 200 if network == "coordinatenet" else 80
+    recipe = replace(RECIPES[network], pretrained_trunk="", disguised=0, augmentation="light")
+    trainer = Trainer(replace(recipe, batch=2, epochs=epochs), samples, samples, device="cpu")
     before = trainer.validate().nme
     for _ in trainer.steps():
         pass
