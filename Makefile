@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CSS := $(BIN)/css-beautify --indent-size=2 --end-with-newline --space-around-combinator
 JS := $(BIN)/js-beautify --indent-size=2 --end-with-newline --brace-style=collapse,preserve-inline
 
-.PHONY: run install test test-all lint format
+.PHONY: run install test test-all test-data test-servers lint format
 
 run: install
 	@exec $(BIN)/dfi serve $(ARGS)
@@ -14,8 +14,14 @@ install: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -m "not (shared or browser or server)" $(ARGS)
 
-test-all: test
-	$(BIN)/pytest -m "shared or browser or server" $(ARGS)
+# The three parts share nothing, so `make -j2 test-all` runs the longest beside the others.
+test-all: test-servers test test-data
+
+test-data: .venv/installed-dev
+	$(BIN)/pytest -m "shared and not (browser or server)" $(ARGS)
+
+test-servers: .venv/installed-dev
+	$(BIN)/pytest -m "browser or server" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
