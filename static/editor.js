@@ -33,7 +33,9 @@ const rows = start.names.map((name, n) => {
 
 // Drawing
 
-const unitsPerPixel = () => view.side / Math.min(canvas.clientWidth, canvas.clientHeight);
+// The canvas has no size until the page is laid out. It is drawn again once it has one.
+const canvasSide = () => Math.max(1, Math.min(canvas.clientWidth, canvas.clientHeight));
+const unitsPerPixel = () => view.side / canvasSide();
 
 function drawPoint(n) {
   const [x, y] = face.points[n];
@@ -252,7 +254,7 @@ canvas.addEventListener("wheel", (event) => {
   draw();
 }, { passive: false });
 
-addEventListener("resize", draw);
+new ResizeObserver(draw).observe(canvas);
 addEventListener("beforeunload", (event) => {
   if (!unsaved) return;
   save();
