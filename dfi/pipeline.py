@@ -19,6 +19,7 @@ from dfi.keypoints.points import Array
 from dfi.matching import calibration, decisions
 from dfi.matching.decisions import Judgement, Key, Method
 from dfi.matching.matcher import Matcher
+from dfi.media.pyramid import Pyramid
 from dfi.recognition import alignment
 from dfi.recognition.recogniser import Recogniser
 from dfi.recognition.templates import Template
@@ -120,10 +121,11 @@ class Pipeline:
 
     def main_template(self, pixels: Array, method: Method = Method.APPEARANCE) -> Template | None:
         """Make the template of a photo's main face, as for enrolment. None if it shows no face."""
-        faces = self.faces(pixels)
+        photo = Pyramid(pixels)
+        faces = self.faces(photo)
         if not faces:
             return None
-        (template,) = self.templates([Track.of(pixels, faces[0])], method)
+        (template,) = self.templates([Track.of(photo, faces[0])], method)
         return template
 
     def identify(

@@ -13,6 +13,7 @@ from dfi.keypoints.drawing import Picture
 from dfi.keypoints.points import Array
 from dfi.media import clips, formats, images, videos
 from dfi.media.images import PhotoLike
+from dfi.media.pyramid import Pyramid
 from dfi.pipeline import Pipeline
 from dfi.runtime.progress import Progress, quiet
 
@@ -99,10 +100,10 @@ def of_frames(pipeline: Pipeline, frames: Sequence[Array]) -> Probe:
     """Find the tracks in one decoded photo, or in the frames of a clip."""
     if len(frames) > 1:
         return _of_clip(pipeline, lambda _: iter(frames), quiet)
-    (pixels,) = frames
-    tracks = [Track.of(pixels, face) for face in pipeline.faces(pixels)]
-    shown = images.reduced(pixels, clips.FRAME_SIDE)  # results wait in memory, several at a time
-    return Probe({0: shown}, tracks, original=(pixels.shape[1], pixels.shape[0]))
+    photo = Pyramid(frames[0])
+    tracks = [Track.of(photo, face) for face in pipeline.faces(photo)]
+    shown = images.reduced(photo, clips.FRAME_SIDE)  # results wait in memory, several at a time
+    return Probe({0: shown}, tracks, original=(photo.shape[1], photo.shape[0]))
 
 
 def _of_clip(

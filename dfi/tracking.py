@@ -19,6 +19,7 @@ from dfi.keypoints.points import Array
 from dfi.keypoints.temporal import REACH
 from dfi.media import images
 from dfi.media.clips import Frames
+from dfi.media.pyramid import Pyramid
 from dfi.pipeline import Pipeline
 from dfi.recognition import alignment
 from dfi.recognition.alignment import AlignedFace
@@ -95,8 +96,7 @@ def follow(pipeline: Pipeline, frames: Frames, progress: Progress) -> FollowedCl
 
     paths: list[_Path] = []
     for frame, pixels in enumerate(frames(finding)):
-        faces = pipeline.faces.upright(pixels)
-        _link(paths, [_sighting(pipeline, frame, pixels, face) for face in faces])
+        _link(paths, _sightings(pipeline, frame, Pyramid(pixels)))
     tracks, shown = _cut_out(pipeline, frames, _evidence(paths), progress)
     return FollowedClip(tracks, shown, (pixels.shape[1], pixels.shape[0]), frame + 1)
 
@@ -198,11 +198,14 @@ def _link(paths: list[_Path], seen: list[_Sighting]) -> None:
         raise ImageError(f"The clip has more than {MAX_FACES} faces. Cut it into parts.")
 
 
-def _sighting(pipeline: Pipeline, frame: int, pixels: Array, face: Face) -> _Sighting:
-    if pipeline.recogniser is None:
-        return _Sighting(frame, face, None)
-    (vector,) = pipeline.recogniser.embed(alignment.align(pixels, face.points)[None])
-    return _Sighting(frame, face, unit(vector))
+def _sightings(pipeline: Pipeline, frame: int, picture: Pyramid) -> list[_Sighting]:
+    """Find a frame's faces, and describe them in one batch if there is a recogniser."""
+    faces = pipeline.faces.upright(picture)
+    if pipeline.recogniser is None or not faces:
+        return [_Sighting(frame, face, None) for face in faces]
+    aligned = np.stack([alignment.align(picture, face.points) for face in faces])
+    vectors = unit(pipeline.recogniser.embed(aligned))
+    return [_Sighting(frame, face, vector) for face, vector in zip(faces, vectors, strict=True)]
 
 
 def _link_cost(path: _Path, new: _Sighting) -> float:

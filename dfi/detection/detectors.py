@@ -3,8 +3,8 @@
 import math
 import threading
 from dataclasses import dataclass
-from functools import cache
-from itertools import count, pairwise, product
+from functools import cache, lru_cache
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Protocol
 
@@ -13,9 +13,12 @@ import numpy as np
 
 from dfi.keypoints.crops import CropBox
 from dfi.keypoints.points import Array
+from dfi.media.pyramid import Pixels, Pyramid
 from dfi.runtime import cpu
 
 PLAUSIBLE = 0.3  # the confidence below which a detection is only a hint
+_STRIDES = (8, 16, 32)  # pixels across the cells of YuNet's three outputs
+_GRID = max(_STRIDES)
 
 
 @dataclass(frozen=True)
@@ -31,33 +34,32 @@ class Detection:
 class Detector(Protocol):
     """Proposes the faces of a photo."""
 
-    def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
+    def __call__(self, photo: Pixels, again: bool = False) -> list[Detection]:
         """List detections, the surest first. `again` is a second look, after none was found."""
-
-
-class _Pyramid:
-    """A photo with its halvings, from which it is resized without aliasing."""
-
-    def __init__(self, pixels: Array) -> None:
-        self._levels = [pixels]
-
-    def scaled(self, scale: float) -> tuple[Array, Array]:
-        """Resize the photo, and return it with the factors (x, y) that take its pixels back."""
-        original = np.array(self._levels[0].shape[1::-1])
-        width, height = size = np.maximum(1, (original * scale).round()).astype(int)
-        for number in count():
-            level = self._levels[number]
-            half = (level.shape[1] // 2, level.shape[0] // 2)
-            if half[0] < width or half[1] < height:
-                break
-            if number + 1 == len(self._levels):
-                self._levels.append(cv2.resize(level, half))
-        return cv2.resize(level, size.tolist()), original / size
 
 
 @cache
 def _session(path: Path) -> cpu.OpenVinoSession:
     return cpu.OpenVinoSession(path.read_bytes(), side=None)
+
+
+def _as_input(tile: Array) -> Array:
+    """Return a tile as YuNet takes it: in BGR, and filled up with black to whole cells."""
+    height, width, _ = tile.shape
+    padded = np.zeros((height + -height % _GRID, width + -width % _GRID, 3), np.uint8)
+    cv2.cvtColor(tile, cv2.COLOR_RGB2BGR, dst=padded[:height, :width])
+    return padded
+
+
+@lru_cache(maxsize=16)
+def _cells(height: int, width: int) -> tuple[Array, Array]:
+    """List the corners (N, 2) and the sides (N, 1) of a tile's cells, in the outputs' order."""
+    corners, strides = [], []
+    for stride in _STRIDES:
+        y, x = np.mgrid[:height:stride, :width:stride]
+        corners.append(np.column_stack([x.ravel(), y.ravel()]))
+        strides.append(np.full((x.size, 1), stride))
+    return np.vstack(corners, dtype=np.int16), np.vstack(strides, dtype=np.int16)
 
 
 class YuNet:
@@ -71,15 +73,15 @@ class YuNet:
     _WHOLE = 224  # a photo's longer side at which a face that fills it is still found
     _FINEST = 2900
     _TILE = 1120  # pixels across one pass, which bounds the memory that each lane keeps
-    _MARGIN = 96  # around a tile: half of the largest face that is looked for
+    _MARGIN = 64  # around a tile; a face of twice this size is found at the next coarser scale
 
     def __init__(self, path: Path) -> None:
         self._session = _session(path)
 
-    def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
-        longest = max(pixels.shape)
+    def __call__(self, photo: Pixels, again: bool = False) -> list[Detection]:
+        longest = max(photo.shape)
         scales = [side / longest for side in self._AGAIN] if again else self._scales(longest)
-        pyramid = _Pyramid(pixels)
+        pyramid = Pyramid.of(photo)
         rows = np.vstack([self._rows(pyramid, scale) for scale in scales])
         rows = rows[np.argsort(-rows[:, 4])[:5000]]
         kept = cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), self.THRESHOLD, 0.3)
@@ -94,39 +96,40 @@ class YuNet:
             scales += np.geomspace(scales[0], finest, steps + 1)[1:].tolist()
         return scales
 
-    def _rows(self, pyramid: _Pyramid, scale: float) -> Array:
+    def _rows(self, pyramid: Pyramid, scale: float) -> Array:
         """Detect at one scale. A row is x, y, width, height, confidence, then five landmarks."""
         small, back = pyramid.scaled(scale)
-        below, beside = (-side % 32 for side in small.shape[:2])
-        small = cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        tiles = product(self._spans(small.shape[1]), self._spans(small.shape[0]))
+        height, width, _ = small.shape
+        tiles = product(self._spans(width), self._spans(height))
         rows = np.vstack([self._tile_rows(small, *np.transpose(tile)) for tile in tiles])
-        return np.asarray(rows * [*back, *back, 1, *np.tile(back, 5)])
+        return np.asarray(rows * [*back, *back, 1, *(5 * back.tolist())])
 
     def _spans(self, side: int) -> list[tuple[int, int]]:
         """Split a side into about equal parts that fit a tile, on the network's coarsest grid."""
-        cuts = np.linspace(0, side // 32, math.ceil(side / self._TILE) + 1).round()
-        return list(pairwise(32 * cuts.astype(int)))
+        cells = math.ceil(side / _GRID)
+        parts = math.ceil(side / self._TILE)
+        return list(pairwise(_GRID * round(cells * part / parts) for part in range(parts + 1)))
 
     def _tile_rows(self, pixels: Array, start: Array, stop: Array) -> Array:
         """Detect the faces between two corners (x, y), seen with a margin around them."""
         left, top = origin = np.maximum(start - self._MARGIN, 0)
         right, bottom = stop + self._MARGIN
-        tile = pixels[top:bottom, left:right]
-        out = self._session(cv2.cvtColor(tile, cv2.COLOR_RGB2BGR)[None])
-        rows = []
-        for stride in (8, 16, 32):
-            confidence = np.sqrt(out[f"cls_{stride}"] * out[f"obj_{stride}"]).ravel()
-            hits = np.flatnonzero(confidence > self.THRESHOLD)
-            cell = np.column_stack(np.divmod(hits, tile.shape[1] // stride)[::-1]) * stride + origin
-            own = ((cell >= start) & (cell < stop)).all(axis=1)
-            hits, cell = hits[own], cell[own]
-            box = out[f"bbox_{stride}"][0, hits]
-            size = np.exp(box[:, 2:]) * stride
-            corner = cell + box[:, :2] * stride - size / 2
-            marks = cell[:, None] + out[f"kps_{stride}"][0, hits].reshape(-1, 5, 2) * stride
-            rows.append(np.column_stack([corner, size, confidence[hits], marks.reshape(-1, 10)]))
-        return np.vstack(rows)
+        tile = _as_input(pixels[top:bottom, left:right])
+        out = self._session(tile[None])
+
+        def of_all_cells(name: str) -> Array:
+            return np.concatenate([out[f"{name}_{stride}"][0] for stride in _STRIDES])
+
+        confidence = np.sqrt(of_all_cells("cls") * of_all_cells("obj"))
+        hits = np.flatnonzero(confidence > self.THRESHOLD)
+        corners, strides = _cells(*tile.shape[:2])
+        cell, stride = corners[hits] + origin, strides[hits]
+        box = of_all_cells("bbox")[hits]
+        size = np.exp(box[:, 2:]) * stride
+        corner = cell + box[:, :2] * stride - size / 2
+        marks = np.tile(cell, 5) + of_all_cells("kps")[hits] * stride
+        is_own = ((cell >= start) & (cell < stop)).all(axis=1)
+        return np.asarray(np.hstack([corner, size, confidence[hits], marks])[is_own])
 
     def _detection(self, row: Array) -> Detection:
         side = 1.23 * math.sqrt(row[2] * row[3])
@@ -151,11 +154,11 @@ class ViolaJones:
         self._cascade = cv2.CascadeClassifier(str(folder / "haarcascade_frontalface_alt2.xml"))
         self._lock = threading.Lock()  # a cascade keeps the current image in itself
 
-    def __call__(self, pixels: Array, again: bool = False) -> list[Detection]:
+    def __call__(self, photo: Pixels, again: bool = False) -> list[Detection]:
         if again:
             return []
-        longest = max(pixels.shape)
-        small, back = _Pyramid(pixels).scaled(min(max(longest, 200), self._LONGEST) / longest)
+        longest = max(photo.shape)
+        small, back = Pyramid.of(photo).scaled(min(max(longest, 200), self._LONGEST) / longest)
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
         with self._lock:
             found = self._cascade.detectMultiScale(grey, 1.1, 3, minSize=(30, 30))

@@ -12,6 +12,7 @@ from dfi.keypoints.crops import CropBox
 from dfi.keypoints.drawing import Picture
 from dfi.keypoints.occlusion import Occlusion
 from dfi.keypoints.points import NAMES, Array
+from dfi.media.pyramid import Pixels
 from dfi.recognition import quality
 from dfi.recognition.alignment import AlignedFace
 
@@ -108,6 +109,6 @@ class Track:
         return quality.sharpness(self.aligned[0].pixels)
 
     @classmethod
-    def of(cls, pixels: Array, face: Face) -> Self:
+    def of(cls, pixels: Pixels, face: Face) -> Self:
         """Make the track of a face in a single photo."""
         return cls(face, [AlignedFace.of(pixels, face.points)])

@@ -14,6 +14,7 @@ from dfi.errors import ImageError
 from dfi.keypoints.model import KeypointModel, Prediction
 from dfi.keypoints.points import Array
 from dfi.media import images
+from dfi.media.pyramid import Pixels, Pyramid
 
 MAX_FACES = 300
 _AT_ONCE = 64  # detections that are given to the keypoint network
@@ -24,7 +25,8 @@ _SMALLEST_HINT = 36  # pixels across its crop
 _SAME_FACE = 0.3  # crops' sides between the centres of two proposals for one face
 # The more confident the detector, the more uncertain the compact network may be. On faces in heavy
 # disguise its uncertainty is up to 0.035; on things that are no face, seldom under 0.04.
-_UNCERTAINTY_ALLOWED = ((0.85, math.inf), (0.6, 0.058), (PLAUSIBLE, 0.046), (0, 0.036))
+_SURELY_A_FACE = 0.036
+_UNCERTAINTY_ALLOWED = ((0.85, math.inf), (0.6, 0.058), (PLAUSIBLE, 0.046), (0, _SURELY_A_FACE))
 _NO_FACE = 0.07  # the uncertainty of a first pass that is not worth a second
 _BOX_IN_CROP = np.array([-0.36, -0.5, 0.72, 0.92])  # a usual face's box, from the crop's centre
 
@@ -36,48 +38,50 @@ class FaceFinder:
         self._detector = detector
         self._keypoint_model = keypoint_model
 
-    def __call__(self, pixels: Array) -> list[Face]:
+    def __call__(self, pixels: Pixels) -> list[Face]:
         """Return every face of a photo that may lie any way up, the main one first."""
-        upright = self._reading(pixels)
+        photo = Pyramid.of(pixels)
+        upright = self._reading(photo)
         faces = upright.faces
         # Viola-Jones and the paper's networks cannot say how sure they are.
         can_doubt = self._keypoint_model.flags_hidden and isinstance(
             self._detector, detectors.YuNet
         )
         if can_doubt and upright.is_doubtful:
-            faces = self._if_turned(pixels, upright) or faces
-        return _main_first(faces, pixels)
+            faces = self._if_turned(photo, upright) or faces
+        return _main_first(faces, photo)
 
-    def upright(self, pixels: Array) -> list[Face]:
+    def upright(self, pixels: Pixels) -> list[Face]:
         """Return every face of a picture that is taken to be upright, the main one first."""
-        return _main_first(self._reading(pixels).faces, pixels)
+        photo = Pyramid.of(pixels)
+        return _main_first(self._reading(photo).faces, photo)
 
-    def _reading(self, pixels: Array) -> Reading:
-        found = self._detector(pixels)
+    def _reading(self, photo: Pyramid) -> Reading:
+        found = self._detector(photo)
         plausible = [one for one in found if one.confidence >= PLAUSIBLE]
         faces: list[Face] = []
         for start in range(0, len(plausible), _AT_ONCE):
-            faces = self._confirmed(pixels, plausible[start : start + _AT_ONCE], known=faces)
+            faces = self._confirmed(photo, plausible[start : start + _AT_ONCE], known=faces)
             if len(faces) > MAX_FACES:
                 raise ImageError(f"The photo has more than {MAX_FACES} faces. Crop it into parts.")
         if self._keypoint_model.flags_hidden:  # only that network can reject a false hint
             hints = _worth_following(found[len(plausible) :], faces)
-            faces = self._confirmed(pixels, hints, known=faces)
+            faces = self._confirmed(photo, hints, known=faces)
             if not faces:
-                hints = self._detector(pixels, again=True)
-                faces = self._confirmed(pixels, hints[:_HINTS], known=[])
+                hints = self._detector(photo, again=True)
+                faces = self._confirmed(photo, hints[:_HINTS], known=[])
         return Reading(faces, _confidence(found))
 
-    def _if_turned(self, pixels: Array, upright: Reading) -> list[Face]:
+    def _if_turned(self, photo: Pyramid, upright: Reading) -> list[Face]:
         """Return the faces that turning the photo shows, if both networks prefer it so."""
-        small = images.reduced(pixels, _TURNED_SIDE)
+        small = images.reduced(photo, _TURNED_SIDE)
         confidences = {
             turns: _confidence(self._detector(turning.turned(small, turns))) for turns in (1, 2, 3)
         }
         turns = max(confidences, key=confidences.__getitem__)
         if confidences[turns] <= max(turning.LEAST_CONFIDENCE, upright.confidence):
             return []
-        other_way = turning.turned(pixels, turns)
+        other_way = Pyramid(turning.turned(photo.pixels, turns))
         reading = self._reading(other_way)
         if not reading.is_clearer_than(upright):
             return []
@@ -90,13 +94,14 @@ class FaceFinder:
             and all(other.crop_box.offset(face.crop_box) > _APART for other in faces)
         ]
 
-    def _confirmed(self, pixels: Array, found: list[Detection], known: list[Face]) -> list[Face]:
+    def _confirmed(self, photo: Pyramid, found: list[Detection], known: list[Face]) -> list[Face]:
         """Return the known faces, and those of the detections that are further faces."""
         model = self._keypoint_model
-        first = model.predict(pixels, [one.crop_box for one in found])
+        first = model.predict(photo, [one.crop_box for one in found])
         # A hint beside a heavily disguised face still leads to it, so a photo with no face yet
         # gets a second pass on each.
-        no_face = _NO_FACE if known else math.inf
+        has_face = bool(known) or any(one.uncertainty < _SURELY_A_FACE for one in first)
+        no_face = _NO_FACE if has_face else math.inf
         promising = [
             (detection, prediction)
             for detection, prediction in zip(found, first, strict=True)
@@ -104,11 +109,11 @@ class FaceFinder:
                 prediction, max(no_face, _uncertainty_allowed(detection)), known
             )
         ]
-        refined = model.refine(pixels, [prediction for _, prediction in promising])
+        refined = model.refine(photo, [prediction for _, prediction in promising])
         faces = list(known)
         for (detection, _), prediction in zip(promising, refined, strict=True):
             if self._is_further_face(prediction, _uncertainty_allowed(detection), faces):
-                faces.append(_face(detection, prediction, pixels))
+                faces.append(_face(detection, prediction, photo))
         return faces
 
     def _is_further_face(
@@ -121,20 +126,20 @@ class FaceFinder:
         return all(face.crop_box.offset(prediction.face_box) >= _SAME_FACE for face in known)
 
 
-def _face(detection: Detection, prediction: Prediction, pixels: Array) -> Face:
+def _face(detection: Detection, prediction: Prediction, photo: Pyramid) -> Face:
     box = detection.box
     if detection.confidence < PLAUSIBLE:  # a hint's own box is often far off
         crop = prediction.face_box
         box = np.array([crop.x, crop.y, 0, 0]) + crop.side * _BOX_IN_CROP
-    return Face(_clipped(box, pixels), prediction.points, prediction.hidden, prediction.uncertainty)
+    return Face(_clipped(box, photo), prediction.points, prediction.hidden, prediction.uncertainty)
 
 
 def _confidence(found: list[Detection]) -> float:
     return found[0].confidence if found else 0.0
 
 
-def _main_first(faces: list[Face], pixels: Array) -> list[Face]:
-    return sorted(faces, key=lambda face: -detectors.prominence(face.box, pixels.shape))
+def _main_first(faces: list[Face], photo: Pyramid) -> list[Face]:
+    return sorted(faces, key=lambda face: -detectors.prominence(face.box, photo.shape))
 
 
 def _uncertainty_allowed(detection: Detection) -> float:
@@ -155,8 +160,8 @@ def _worth_following(hints: list[Detection], faces: list[Face]) -> list[Detectio
     return list(islice(chosen, _HINTS))
 
 
-def _clipped(box: Array, pixels: Array) -> Array:
-    size = pixels.shape[1::-1]
+def _clipped(box: Array, photo: Pyramid) -> Array:
+    size = photo.shape[1::-1]
     start = np.clip(box[:2], 0, size)
     stop = np.clip(box[:2] + box[2:], 0, size)
     return np.concatenate([start, stop - start])

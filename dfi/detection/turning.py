@@ -1,8 +1,10 @@
 """Telling whether a photo lies on its side or upside down, and bringing its faces back."""
 
 import math
+import statistics
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from dfi.detection.faces import Face
@@ -17,6 +19,7 @@ LEAST_CONFIDENCE = 0.75  # in a face of the turned photo
 MOST_UNCERTAINTY = 0.042  # of any face that is believed to be the right way up
 _SURER = 0.06  # the gain in confidence by which the detector clearly prefers a reading
 _CLEARER = 0.9  # the ratio of uncertainties by which the keypoint network does
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Reading:
         standing = [
             face.uncertainty if quarter_turns(face) == 0 else math.inf for face in self.faces
         ]
-        return float(np.median(standing)) if standing else math.inf
+        return statistics.median(standing) if standing else math.inf
 
     @property
     def is_doubtful(self) -> bool:
@@ -54,7 +57,7 @@ def quarter_turns(face: Face) -> int:
 
 def turned(pixels: Array, turns: int) -> Array:
     """Turn a photo anticlockwise by quarter turns."""
-    return np.ascontiguousarray(np.rot90(pixels, turns))
+    return cv2.rotate(pixels, _ROTATIONS[turns % 4]) if turns % 4 else pixels
 
 
 def turned_face(face: Face, shape: tuple[int, ...], turns: int) -> Face:

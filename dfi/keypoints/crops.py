@@ -8,8 +8,10 @@ import numpy as np
 
 from dfi.keypoints import points as scheme
 from dfi.keypoints.points import Array
+from dfi.media.pyramid import Pixels, Pyramid
 
 SIDE_IN_EYE_SPANS = 2.2
+_LEAST_SCALE = 0.7  # at which interpolation alone does not alias
 _LONGEST_TO_WARP = 32_766  # pixels; OpenCV's warps count them in 16 bits
 
 
@@ -70,7 +72,7 @@ def similarity(source: Array, target: Array) -> Array:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
-def warp(pixels: Array, matrix: Array, size: int, *, extend: bool = False) -> Array:
+def warp(photo: Pixels, matrix: Array, size: int, *, extend: bool = False) -> Array:
     """Cut out size x size pixels, without aliasing a large face.
 
     Beyond the photo they are black, or with `extend` the colour of its nearest edge.
@@ -78,21 +80,11 @@ def warp(pixels: Array, matrix: Array, size: int, *, extend: bool = False) -> Ar
     scale = math.hypot(matrix[0, 0], matrix[0, 1])
     if scale < 1e-6:  # from points that all lie on one spot
         return np.zeros((size, size, 3), np.uint8)
-    if scale < 0.7:
-        corners = _corners(matrix, size)
-        left, top = np.maximum(corners.min(axis=0) - 2 / scale, 0).astype(int)
-        right, bottom = np.maximum(corners.max(axis=0) + 2 / scale, 0).astype(int)
-        region = pixels[top:bottom, left:right]
-        if min(region.shape[:2]) * scale < 2:
-            return np.zeros((size, size, 3), np.uint8)
-        # Whole factors take OpenCV's fast path.
-        factor = max(2, round(1 / scale))
-        height, width = region.shape[0] // factor, region.shape[1] // factor
-        region = region[: height * factor, : width * factor]
-        pixels = cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA)
-        origin = np.array([left, top]) + (factor - 1) / 2
-        matrix = np.column_stack([matrix[:, :2] * factor, transform(matrix, origin)])
-    elif max(pixels.shape) > _LONGEST_TO_WARP:
+    pixels, factor = Pyramid.of(photo).level(math.ceil(math.log2(_LEAST_SCALE / scale)))
+    if factor > 1:
+        first_centre = np.full(2, (factor - 1) / 2)
+        matrix = np.column_stack([matrix[:, :2] * factor, transform(matrix, first_centre)])
+    if max(pixels.shape) > _LONGEST_TO_WARP:
         corners = _corners(matrix, size)
         last = np.array(pixels.shape[1::-1]) - 1
         left, top = origin = np.clip(corners.min(axis=0) - 2, 0, last).astype(int)

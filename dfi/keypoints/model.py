@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 from dfi.keypoints import cards, crops
 from dfi.keypoints.crops import CropBox
 from dfi.keypoints.points import MIRROR, Array
+from dfi.media.pyramid import Pixels, Pyramid
 from dfi.runtime import cpu, cuda
 
 # The compact network at its usual width, without weights. With it, a CPU needs no PyTorch.
@@ -42,7 +43,7 @@ class Prediction:
         """Flag the points that something covers."""
         return None if self.hidden_logits is None else self.hidden_logits > 0
 
-    @property
+    @cached_property
     def uncertainty(self) -> float:
         """Return the mean spread of the heat-maps, or 0 if the network has none."""
         return 0.0 if self.spread is None else float(self.spread.mean())
@@ -59,11 +60,12 @@ class KeypointModel:
         self.device = cuda.choose_device(device)
         self._session = _session(_ModelFile(self.digest, path), self.device)
 
-    def __call__(self, pixels: Array, boxes: Sequence[CropBox]) -> list[Prediction]:
+    def __call__(self, pixels: Pixels, boxes: Sequence[CropBox]) -> list[Prediction]:
         """Place the keypoints of the face in each box."""
-        return self.refine(pixels, self.predict(pixels, boxes))
+        photo = Pyramid.of(pixels)
+        return self.refine(photo, self.predict(photo, boxes))
 
-    def refine(self, pixels: Array, first: Sequence[Prediction]) -> list[Prediction]:
+    def refine(self, pixels: Pixels, first: Sequence[Prediction]) -> list[Prediction]:
         """Average each first pass with one over the mirror image of the face, centred and level.
 
         A first pass whose box was far off is not good enough for that, and is made again.
@@ -80,13 +82,14 @@ class KeypointModel:
         ]
 
     def predict(
-        self, pixels: Array, boxes: Sequence[CropBox], mirrored: bool = False
+        self, pixels: Pixels, boxes: Sequence[CropBox], mirrored: bool = False
     ) -> list[Prediction]:
         """Make one pass over each box as it is, or over its mirror image."""
         if not boxes:
             return []
         matrices = [box.matrix(self.size) for box in boxes]
-        images = [crops.warp(pixels, matrix, self.size) for matrix in matrices]
+        photo = Pyramid.of(pixels)
+        images = [crops.warp(photo, matrix, self.size) for matrix in matrices]
         if mirrored:
             images = [cv2.flip(image, 1) for image in images]
         outputs = self.run(np.stack(images))

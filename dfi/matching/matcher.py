@@ -124,8 +124,8 @@ class Matcher(Generic[Key]):
 
     def _occlusions(self, rows: _Rows) -> list[Occlusion]:
         """List the occlusions that these photos have, with the plain one first."""
-        theirs = self.table["occlusion"][rows]
-        return [one for one in OCCLUSIONS if (theirs == one.value).any()]
+        theirs = self.table["occlusion"][rows].tobytes()  # a byte each, and quick to look through
+        return [one for one in OCCLUSIONS if one.value in theirs]
 
     def _as_row(self, probe: Template, rows: _Rows) -> _Probe:
         """Work out a probe's columns in the plain view, and in those that these photos call for."""

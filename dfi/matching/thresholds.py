@@ -1,6 +1,7 @@
 """The scores at which a face is matched or sent to review, in a search and for one pair."""
 
 from dataclasses import dataclass
+from statistics import fmean, median
 
 import numpy as np
 
@@ -78,12 +79,12 @@ def likeness(
         return _ASSUMED_LIKENESS
 
     by_chance = [calibration.score_exceeded((rank + 0.625) / photos) for rank in range(count)]
-    of_probe = np.median(scores - by_chance)
+    of_probe = median((scores - by_chance).tolist())
     # They were chosen for resembling the probe, so that part of their likeness is left out.
     apart_from_probe = vectors - np.outer(vectors @ probe, probe)
     cosines = apart_from_probe @ apart_from_probe.T
-    of_neighbours = np.median(cosines[np.triu_indices(count, 1)]) - _MIXED_NEIGHBOURS
+    of_neighbours = median(cosines[np.tri(count, k=-1, dtype=bool)].tolist()) - _MIXED_NEIGHBOURS
 
     measured = max(0.0, (of_probe + of_neighbours) / 2)
     weights = [count, _ASSUMED_WEIGHT]
-    return float(np.average([measured, _ASSUMED_LIKENESS], weights=weights))
+    return fmean([measured, _ASSUMED_LIKENESS], weights)

@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import IO
 
-import cv2
 import numpy as np
 import pillow_heif
 from PIL import Image, UnidentifiedImageError
@@ -18,6 +17,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from dfi.errors import ImageError
 from dfi.keypoints.points import Array
 from dfi.media import formats, jpeg, upright
+from dfi.media.pyramid import Pixels, Pyramid
 from dfi.runtime import memory
 
 MAX_PIXELS = 120_000_000
@@ -191,13 +191,10 @@ def orientation(data: bytes) -> int:
         return upright.orientation(image)
 
 
-def reduced(pixels: Array, longest: int) -> Array:
+def reduced(photo: Pixels, longest: int) -> Array:
     """Reduce a photo to fit a longer side. One that fits is returned as it is."""
-    scale = longest / max(pixels.shape[:2])
-    if scale >= 1:
-        return pixels
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    pixels, _ = Pyramid.of(photo).scaled(min(1, longest / max(photo.shape[:2])))
+    return pixels
 
 
 def without_metadata(data: bytes, pixels: Array, *, png: bool) -> bytes:

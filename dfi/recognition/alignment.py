@@ -8,6 +8,7 @@ import numpy as np
 
 from dfi.keypoints import crops
 from dfi.keypoints.points import FIVE, Array
+from dfi.media.pyramid import Pixels, Pyramid
 
 SIZE = 112
 # Where ArcFace-style recognisers expect the eye centres, the nose and the lip corners.
@@ -39,8 +40,9 @@ class AlignedFace:
     squashed: bool  # the two crops differ by more than the mirroring
 
     @classmethod
-    def of(cls, photo: Array, points: Array) -> Self:
+    def of(cls, photo: Pixels, points: Array) -> Self:
         """Cut both crops out of a photo."""
+        photo = Pyramid.of(photo)
         matrix = crops.similarity(points[FIVE], _LANDMARKS)
         narrowing = _narrowing(crops.transform(matrix, points[FIVE]))
         return cls(
@@ -50,7 +52,7 @@ class AlignedFace:
         )
 
 
-def align(photo: Array, points: Array) -> Array:
+def align(photo: Pixels, points: Array) -> Array:
     """Cut a face out in its own proportions."""
     return crops.warp(photo, crops.similarity(points[FIVE], _LANDMARKS), SIZE)
 

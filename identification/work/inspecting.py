@@ -11,6 +11,7 @@ from dfi.errors import ImageError
 from dfi.keypoints import crops
 from dfi.keypoints.points import Array
 from dfi.media import images
+from dfi.media.pyramid import Pyramid
 from dfi.pipeline import Pipeline
 from dfi.recognition import quality
 from dfi.recognition.templates import Template
@@ -38,13 +39,14 @@ def inspect(
 ) -> InspectedPhoto:
     """Find the face to enrol, cut it out, judge its quality and make its template."""
     already_chosen = bool(enrolment.faces)
-    faces = [_chosen_face(enrolment, pixels)] if already_chosen else pipeline.faces(pixels)
+    photo = Pyramid(pixels)
+    faces = [_chosen_face(enrolment, pixels)] if already_chosen else pipeline.faces(photo)
     if not faces:
         raise ImageError(NO_FACE)
     if len(faces) > 1 and not (main_face and _first_stands_out(faces, pixels)):
         return InspectedPhoto(sha256, *_small_enough_to_wait(pixels, faces))
 
-    cut_out, face = _cut_out(pixels, faces[0])
+    cut_out, face = _cut_out(photo, faces[0])
     if already_chosen:  # the model in service may have changed since the question was put
         located = pipeline.keypoint_model(cut_out, [face.crop_box])[0]
         face = replace(
@@ -81,7 +83,7 @@ def _first_stands_out(faces: list[Face], pixels: Array) -> bool:
     return first >= _STANDS_OUT * second
 
 
-def _cut_out(pixels: Array, face: Face) -> tuple[Array, Face]:
+def _cut_out(photo: Pyramid, face: Face) -> tuple[Array, Face]:
     """Cut a square around the detector's box, which a poor keypoint model cannot spoil."""
     side = round(Photo.BOXES_ACROSS * face.box[2:].max())
     size = min(side, _LARGEST_CUT_OUT)
@@ -89,7 +91,7 @@ def _cut_out(pixels: Array, face: Face) -> tuple[Array, Face]:
     # On whole pixels, so that a face of ordinary size is copied and not resampled.
     left, top = (centre - side / 2).round()
     crop_box = crops.CropBox(left + (side - 1) / 2, top + (side - 1) / 2, side)
-    cut_out = crops.warp(pixels, crop_box.matrix(size), size)
+    cut_out = crops.warp(photo, crop_box.matrix(size), size)
     return cut_out, face.moved(size / side, np.array([left, top]))
 
 
