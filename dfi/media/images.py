@@ -209,9 +209,8 @@ def without_metadata(data: bytes, pixels: Array, *, png: bool) -> bytes:
     return data if bare and data.find(b"\xff\xd9") == len(data) - 2 else to_jpeg(pixels)
 
 
-def to_jpeg(pixels: Array, *, longest: int | None = None, quality: int = 95) -> bytes:
-    """Encode pixels with no metadata, reduced to fit `longest` if that is given."""
-    image = Image.fromarray(reduced(pixels, longest) if longest else pixels)
+def to_jpeg(pixels: Array, *, quality: int = 95) -> bytes:
+    """Encode pixels with no metadata."""
     buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=quality)
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()

@@ -207,9 +207,11 @@ class OpenVinoSession:
 
     def __call__(self, images: Array) -> dict[str, Array]:
         """Return the outputs by name for 8-bit images (N, height, width, 3)."""
-        if len(images) == self._batch:  # handing it to a lane would only make this thread wait
-            return dict(zip(self._outputs, self._copies.run(images), strict=True))
         batches = images.reshape(-1, self._batch, *images.shape[1:])
-        by_batch = self._processor.lanes.map(self._copies.run, batches)
+        if len(batches) == 1:
+            return dict(zip(self._outputs, self._copies.run(images), strict=True))
+        # While other photos fill the cores, lanes would only add switches between threads.
+        spread = self._processor.lanes.map if parallel.has_idle_core() else map
+        by_batch = spread(self._copies.run, batches)
         by_output = [np.concatenate(parts) for parts in zip(*by_batch, strict=True)]
         return dict(zip(self._outputs, by_output, strict=True))

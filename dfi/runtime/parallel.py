@@ -1,6 +1,7 @@
 """Working on several photos at once. Decoding and inference both release the interpreter."""
 
 import logging
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -14,6 +15,12 @@ Value = TypeVar("Value")
 THREADS = min(8, cores.count())
 _WAIT_SECONDS = 0.1
 logger = logging.getLogger(__name__)
+_at_work: set[int] = set()  # the ids of the threads that are working on an item
+
+
+def has_idle_core() -> bool:
+    """Tell whether fewer items are being worked on than there are cores for them."""
+    return len(_at_work) < THREADS
 
 
 def each(
@@ -48,6 +55,7 @@ def each(
 
 def _attempt(work: Callable[[Item], Value], item: Item) -> Value | ImageError:
     """Return one item's value, or a new error, whose traceback keeps no decoded photo alive."""
+    _at_work.add(threading.get_ident())
     try:
         with memory.scope():
             return work(item)
@@ -59,3 +67,5 @@ def _attempt(work: Callable[[Item], Value], item: Item) -> Value | ImageError:
         logger.exception("A file could not be processed")
         # Without the message, which may hold a path or a person's name.
         return ImageError(f"The file could not be processed ({type(error).__name__}).")
+    finally:
+        _at_work.remove(threading.get_ident())

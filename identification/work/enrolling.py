@@ -77,9 +77,7 @@ def staged_image(
     if isinstance(inspected, ImageError):
         return nullcontext()
     model = Enrolment if inspected.template is None else Photo
-    return storage.staged(
-        model, "image", images.to_jpeg(inspected.pixels, longest=images.STORED_SIDE)
-    )
+    return storage.staged(model, "image", inspected.jpeg)
 
 
 def settle(
@@ -224,4 +222,4 @@ def _set_image(
 ) -> None:
     assert image  # only an unreadable file has none
     row.image = image.use()
-    row.height, row.width = inspected.pixels.shape[:2]
+    row.width, row.height = inspected.size

@@ -19,7 +19,6 @@ from identification.models import Enrolment, Photo
 from identification.models.keypoints import as_array
 
 _LARGEST_CUT_OUT = 560  # pixels across
-_LARGEST_WAITING = 52_000_000  # pixels
 _STANDS_OUT = 1.3  # how much more prominent than the next a main face is
 
 
@@ -28,7 +27,8 @@ class InspectedPhoto:
     """A photo's one face with its template, or else the faces that a person must choose from."""
 
     sha256: str
-    pixels: Array  # the whole photo while there is a choice of faces, else the cut-out
+    jpeg: bytes  # the whole photo while there is a choice of faces, else the cut-out
+    size: tuple[int, int]  # the width and height that the faces refer to; the JPEG may be reduced
     faces: list[Face]
     template: Template | None = None
     faults: Sequence[str] = ()
@@ -44,7 +44,8 @@ def inspect(
     if not faces:
         raise ImageError(NO_FACE)
     if len(faces) > 1 and not (main_face and _first_stands_out(faces, pixels)):
-        return InspectedPhoto(sha256, *_small_enough_to_wait(pixels, faces))
+        jpeg = images.to_jpeg(images.reduced(photo, images.STORED_SIDE))
+        return InspectedPhoto(sha256, jpeg, _size(pixels), faces)
 
     cut_out, face = _cut_out(photo, faces[0])
     if already_chosen:  # the model in service may have changed since the question was put
@@ -58,15 +59,12 @@ def inspect(
     faults = template.faults
     if not faults and quality.is_small(face.points):
         faults = ["small"]
-    return InspectedPhoto(sha256, cut_out, [face], template, faults)
+    return InspectedPhoto(sha256, images.to_jpeg(cut_out), _size(cut_out), [face], template, faults)
 
 
-def _small_enough_to_wait(pixels: Array, faces: list[Face]) -> tuple[Array, list[Face]]:
-    """Reduce a huge photo now, since it stays in memory while the next is decoded."""
-    if pixels.shape[0] * pixels.shape[1] <= _LARGEST_WAITING:
-        return pixels, faces
-    stored = images.reduced(pixels, images.STORED_SIDE)
-    return stored, [face.moved(stored.shape[1] / pixels.shape[1]) for face in faces]
+def _size(pixels: Array) -> tuple[int, int]:
+    height, width, _ = pixels.shape
+    return width, height
 
 
 def _chosen_face(enrolment: Enrolment, pixels: Array) -> Face:

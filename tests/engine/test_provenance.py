@@ -32,8 +32,8 @@ def with_card(path, **fields):
     return path
 
 
-def copy_of(sample, **encoding):
-    data = images.to_jpeg(sample.read(), **encoding)
+def copy_of(sample, longest=10_000, quality=95):
+    data = images.to_jpeg(images.reduced(sample.read(), longest), quality=quality)
     return replace(sample, name="renamed", read=lambda: images.read(io.BytesIO(data)))
 
 
