@@ -62,7 +62,10 @@ class Recogniser:
         except ModelError:
             raise
         except Exception as error:  # each library in the way has errors of its own
-            raise ModelError(_NO_RECOGNISER) from error
+            raise ModelError(
+                f"The network could not be run on {device}. It may use an operation that the "
+                "runtime lacks, or need more memory than is free."
+            ) from error
         self._output = _vector_output(outputs)
         self.dimensions = int(outputs[self._output][0].size)
 

@@ -141,7 +141,7 @@ def channels_last(model):
         (with_second_input, "has 2 inputs"),
         (lambda model: model.graph.output.pop(0), "into a vector"),
         (lambda model: model.graph.node.add(op_type="EPContext"), "compiled for one device"),
-        (lambda model: setattr(model.graph.node[0], "op_type", "Unheard"), "not an ONNX network"),
+        (lambda model: setattr(model.graph.node[0], "op_type", "Unheard"), "an operation that"),
         (lambda model: model.Clear(), "not an ONNX network"),
         (lambda model: model.graph.initializer.extend(map(external, "ab")), "several files"),
     ],
