@@ -131,7 +131,9 @@ def test_a_rate_that_the_pairs_cannot_support_is_no_number(made_up):
     report = StandardReport.of(studies.summary_of(made_up))
     (table,) = [table for table in report.tables() if table.key == "verification"]
     assert table.text_rows[0] == ["all probes", "5", "30", *["not measurable"] * 6]
-    assert table.csv().splitlines()[1] == "all probes,5,30,,,,,,"
+    header, row, *_ = table.csv().splitlines()
+    assert row == "all probes,5,30" + "," * 21  # the EER, and four columns for each of five rates
+    assert header.endswith("TAR at FAR 0.0001% (95% high),TAR at FAR 0.0001% (count)")
     (roc,) = [chart for chart in report.charts() if chart.key == "roc"]
     assert roc.lines["all probes"][0][0] == 10  # percent: three of the 30 impostor pairs
 

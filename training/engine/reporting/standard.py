@@ -158,6 +158,7 @@ def _decisions(groups: Mapping[str, SearchFigures]) -> ResultTable:
         rows,
         "A stranger is a probe with its own person taken out of the gallery. The last column is of "
         "the strangers whose face can be judged.",
+        shares=["Named rightly", "Review", "Strangers named", "Strangers in review"],
     )
 
 
@@ -166,13 +167,15 @@ def _open_set(groups: Mapping[str, SearchFigures]) -> ResultTable:
         [name, group.probes, group.open_set.impostor, *accepted(group.open_set, _FPIRS)]
         for name, group in groups.items()
     ]
+    tpirs = [f"TPIR at FPIR {_percent(rate)}" for rate in _FPIRS]
     return ResultTable(
         "open-set",
         "Open-set search: TPIR at FPIR",
-        ["Probes", "Strangers", *(f"TPIR at FPIR {_percent(rate)}" for rate in _FPIRS)],
+        ["Probes", "Strangers", *tpirs],
         rows,
         "TPIR is the share of probes whose person is first and passes a threshold that FPIR of the "
         "strangers pass. A FPIR needs 3 / FPIR strangers.",
+        shares=tpirs,
     )
 
 
@@ -183,8 +186,9 @@ def _verification(
     for name, group in groups.items():
         curve = group.verification
         rows.append([name, curve.genuine, curve.impostor, curve.eer, *accepted(curve, rates)])
-    header = ["Genuine", "Impostor", _EER, *(f"TAR at FAR {_percent(rate)}" for rate in rates)]
-    return ResultTable(key, f"{title}: TAR at FAR", header, rows, _FAR_NOTE, {_EER: 2})
+    tars = [f"TAR at FAR {_percent(rate)}" for rate in rates]
+    header = ["Genuine", "Impostor", _EER, *tars]
+    return ResultTable(key, f"{title}: TAR at FAR", header, rows, _FAR_NOTE, {_EER: 2}, shares=tars)
 
 
 def _pair_accuracy(groups: Mapping[str, PairFigures]) -> ResultTable:
@@ -206,6 +210,7 @@ def _pair_accuracy(groups: Mapping[str, PairFigures]) -> ResultTable:
         "Each fold is judged at the threshold that is best on the other folds, and a pair without "
         "a face is rejected. The last two columns are DFI's decisions, which need a calibration.",
         {_ACCURACY: 2, _STANDARD_ERROR: 2},
+        shares=["Genuine matched"],
     )
 
 

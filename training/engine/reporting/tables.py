@@ -1,6 +1,6 @@
 """A table of results, for pages, terminals, CSV files and reports alike."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -45,6 +45,8 @@ class ResultTable:
     note: str = ""
     decimals: Mapping[str, int] = field(default_factory=dict)  # for reading, where not 1, by column
     missing: str = "\N{EN DASH}"  # how a cell that is None reads; in CSV it is empty
+    # The columns whose shares may all be missing. They have the same CSV columns even then.
+    shares: Collection[str] = ()
 
     @property
     def text_rows(self) -> list[list[str]]:
@@ -62,7 +64,7 @@ class ResultTable:
         """Write the table as CSV, with one number in a cell."""
         columns = []
         for name, *cells in zip(self.header, *self.rows, strict=True):
-            columns += _csv_columns(name, cells)
+            columns += _csv_columns(name, cells, name in self.shares)
         rounded = [
             [round(cell, _CSV_DECIMALS) if isinstance(cell, float) else cell for cell in row]
             for row in zip(*columns, strict=True)
@@ -77,15 +79,15 @@ class ResultTable:
         return "\n\n".join(filter(None, paragraphs))
 
 
-def _csv_columns(name: str, cells: list[Cell]) -> list[list[Cell]]:
+def _csv_columns(name: str, cells: list[Cell], is_of_shares: bool) -> list[list[Cell]]:
     """Return a column under its name or, if it holds shares, a column for each of their numbers."""
-    if not any(isinstance(cell, Share) for cell in cells):
+    if not (is_of_shares or any(isinstance(cell, Share) for cell in cells)):
         return [[name, *cells]]
     columns: list[list[Cell]] = []
     for part, suffix in _SHARE_COLUMNS.items():
         # A bare number among shares, such as one quoted from a paper, is a percentage.
         numbers = [getattr(cell, part, cell if part == "percent" else None) for cell in cells]
-        if any(number is not None for number in numbers):
+        if is_of_shares or any(number is not None for number in numbers):
             columns.append([f"{name} ({suffix})", *numbers])
     return columns
 
