@@ -1,19 +1,27 @@
 """What a search and an import ask of the database, and how their waits are cut short."""
 
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from accounts.services import create_token
 from dfi_web.jobs import services as jobs
-from dfi_web.jobs import waiting
+from dfi_web.jobs import runner, waiting
 from dfi_web.jobs.models import Job, Queue, State
 from identification.services import imports
 from tests import photos
 from tests.site.conftest import CONSENT, work
+
+
+@pytest.fixture(autouse=True)
+def no_progress_reports(monkeypatch):
+    """How many a job makes depends on the machine's speed."""
+    monkeypatch.setattr(runner, "_REPORT_SECONDS", math.inf)
 
 
 def counted(action):
