@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from rest_framework import serializers
+from rest_framework.exceptions import APIException
 
 from dfi.keypoints import plausibility
 from dfi.keypoints import points as scheme
@@ -13,8 +14,35 @@ from identification.models import WithKeypoints
 from identification.models.keypoints import as_array
 
 
-class PointsSerializer(serializers.Serializer):
-    """A face's 14 points, and which of them are hidden."""
+class ChangedMeanwhileError(APIException):
+    """The points were changed after the caller read them."""
+
+    status_code = 409
+    default_code = "changed_meanwhile"
+    default_detail = (
+        "The image's points have been changed since you read them. "
+        "Read it again, and send its `revision` with yours."
+    )
+
+
+def refuse_stale(seen: str, stored: str, wanted: str) -> None:
+    """Refuse to replace the stored revision for a caller who says that they saw another."""
+    if wanted != stored and seen not in {"", stored}:
+        raise ChangedMeanwhileError
+
+
+class RevisionSerializer(serializers.Serializer):
+    """The state of an image that a change to its points rests on."""
+
+    revision = serializers.CharField(
+        default="",
+        help_text="The image's `revision` when you read it. If its points have been changed "
+        "since, nothing is stored and the answer is 409.",
+    )
+
+
+class PointsSerializer(RevisionSerializer):
+    """A face's 14 points, which of them are hidden, and the revision that they rest on."""
 
     points = serializers.ListField(
         child=serializers.ListField(
@@ -53,6 +81,7 @@ class Placement:
     points: Array
     hidden: Array
     confirmed: bool = True
+    revision: str = ""  # of the points that they were looking at, if they said
 
 
 def submitted(data: Any, width: int, height: int) -> Placement:
@@ -61,9 +90,8 @@ def submitted(data: Any, width: int, height: int) -> Placement:
     serializer.is_valid(raise_exception=True)
     fields = serializer.validated_data
     points = as_array(fields["points"])
-    return Placement(
-        points, np.array(fields["hidden"]) & scheme.present(points), fields["confirmed"]
-    )
+    hidden = np.array(fields["hidden"]) & scheme.present(points)
+    return Placement(points, hidden, fields["confirmed"], fields["revision"])
 
 
 def face(row: WithKeypoints, width: int, height: int, *, confirmed: bool) -> dict[str, Any]:

@@ -58,7 +58,7 @@ async function joinTheirs() {
   [stored, revision, face] = [latest.face, latest.revision, joined];
   const names = contested.map((n) => `P${n + 1}`).join(", ");
   meanwhile.textContent = [
-    `${latest.annotator} changed this image meanwhile, and you now see their points.`,
+    `${latest.annotator ?? "Somebody"} changed this image meanwhile, and you now see their points.`,
     ours.length > contested.length ? "Your changes to other points are kept." : "",
     names ? `You both changed ${names}: Undo puts yours in place of theirs.` : "",
   ].join(" ");

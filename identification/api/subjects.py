@@ -167,10 +167,8 @@ class PhotoViewSet(mixins.UpdateModelMixin, ReadDeleteViewSet):
         """Correct the keypoints. The template is made again from them."""
         photo = self.get_object()
         placed = editor.submitted(request.data, photo.width, photo.height)
-        subjects.correct_points(
-            actor(request), photo, placed.points, placed.hidden, corrected=placed.confirmed
-        )
-        return Response(self.get_serializer(self.get_object()).data)
+        subjects.correct_points(actor(request), photo, placed)
+        return Response(self.get_serializer(photo).data)
 
 
 class EnrolmentViewSet(viewsets.ReadOnlyModelViewSet):

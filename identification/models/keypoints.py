@@ -1,5 +1,7 @@
 """Keypoints as rows store them."""
 
+import hashlib
+import json
 from typing import Any
 
 import numpy as np
@@ -46,3 +48,8 @@ class WithKeypoints(models.Model):
     def occlusion(self) -> Occlusion:
         """Which parts of the face are covered."""
         return Occlusion.of(self.hidden_array)
+
+    def revision_with(self, status: object) -> str:
+        """Return a token that changes whenever the points, their flags or this status do."""
+        annotation = json.dumps([self.points, self.hidden, status])
+        return hashlib.sha256(annotation.encode()).hexdigest()[:16]

@@ -171,6 +171,11 @@ class Photo(WithKeypoints):
         return f"Photo {self.pk}"
 
     @property
+    def revision(self) -> str:
+        """A token that changes whenever its points do, or whether they count as corrected."""
+        return self.revision_with(self.corrected)
+
+    @property
     def crop_box(self) -> CropBox:
         """Where the face is, whatever any keypoint model has made of it."""
         return CropBox(self.width / 2, 0.53 * self.height, 1.1 * self.width / self.BOXES_ACROSS)

@@ -12,10 +12,11 @@ from django.utils import timezone
 
 from accounts import audit
 from accounts.models import Action, Role, User
-from dfi.keypoints.points import Array, completed
+from dfi.keypoints.points import completed
 from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Queue
 from identification import serving
+from identification.editor import Placement, refuse_stale
 from identification.files import names
 from identification.models import (
     Enrolment,
@@ -304,9 +305,7 @@ def tag_photo(user: User, photo: Photo, disguise: str) -> None:
 
 
 @transaction.atomic
-def correct_points(
-    user: User, photo: Photo, points: Array, hidden: Array, *, corrected: bool = True
-) -> None:
+def correct_points(user: User, photo: Photo, placed: Placement) -> None:
     """Store the points that a person placed, and start the job that remakes the template.
 
     If they took their correction back, the template is made from the model's points again.
@@ -314,11 +313,15 @@ def correct_points(
     user.require(Role.OPERATOR)
     locking.refresh(photo)
     index_in_service = serving.lock().index_id
-    fields = keypoint_fields(completed(points), hidden)
-    Photo.objects.filter(pk=photo.pk).update(corrected=corrected, **fields)
+    before, was_corrected = photo.revision, photo.corrected
+    fields = keypoint_fields(completed(placed.points), placed.hidden)
+    photo.points, photo.hidden = fields["points"], fields["hidden"]
+    photo.corrected = placed.confirmed
+    refuse_stale(placed.revision, before, photo.revision)
+    photo.save(update_fields=["points", "hidden", "corrected"])
     StoredTemplate.objects.filter(photo=photo).exclude(index=index_in_service).delete()
     jobs.start(user, RETEMPLATE, Queue.SEARCH, photo=photo.pk)
-    if corrected != photo.corrected:
+    if photo.corrected != was_corrected:
         audit.record(
             user, Action.CHANGED, f"subject {photo.subject_id}: points of photo {photo.pk}"
         )

@@ -39,6 +39,7 @@ urlpatterns = [
     path("enrolments/<int:pk>/image.jpg", enrolments.image, name="enrolment-image"),
     path("photos/<int:pk>/image.jpg", photos.image, name="photo-image"),
     path("photos/<int:pk>/points/", photos.points, name="photo-points"),
+    path("photos/<int:pk>/points/latest/", photos.latest, name="photo-latest"),
     path("photos/<int:pk>/disguise/", photos.tag, name="photo-tag"),
     path("photos/<int:pk>/delete/", photos.erase, name="photo-erase"),
     path("galleries/", galleries.index, name="galleries"),

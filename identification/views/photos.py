@@ -1,6 +1,8 @@
 """The pages of enrolled photos."""
 
-from django.http import HttpRequest, HttpResponse
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -26,9 +28,24 @@ def image(request: HttpRequest, pk: int) -> HttpResponseBase:
 def points(request: HttpRequest, pk: int) -> HttpResponse:
     """Show the editor in which a photo's points are corrected."""
     photo = get_object_or_404(Photo, pk=pk)
-    face = editor.face(photo, photo.width, photo.height, confirmed=photo.corrected)
-    state = editor.state(face, photo.width, photo.height, reverse("api:photo-points", args=[pk]))
+    save_url = reverse("api:photo-points", args=[pk])
+    state = {
+        **editor.state(_face(photo), photo.width, photo.height, save_url),
+        "revision": photo.revision,
+        "latestUrl": reverse("photo-latest", args=[pk]),
+    }
     return render(request, "identification/photo_points.html", {"image": photo, "state": state})
+
+
+@operator
+def latest(request: HttpRequest, pk: int) -> HttpResponse:
+    """Tell an editor whose points were refused as stale what is stored now."""
+    photo = get_object_or_404(Photo, pk=pk)
+    return JsonResponse({"face": _face(photo), "revision": photo.revision})
+
+
+def _face(photo: Photo) -> dict[str, Any]:
+    return editor.face(photo, photo.width, photo.height, confirmed=photo.corrected)
 
 
 @operator

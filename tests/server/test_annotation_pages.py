@@ -183,6 +183,28 @@ def test_a_nudge_and_undo_leaves_a_subjects_photo_uncorrected(site, page):
     inspect(page, "photo-points")
 
 
+def test_two_people_who_correct_one_subjects_photo_keep_both_corrections(site, annotator):
+    subject = site.enrol("Admiral", photos.admiral())
+    (photo,) = site.call(f"photos/?subject={subject}")["results"]
+    address = f"photos/{photo['id']}/"
+
+    def points():
+        return [(one["x"], one["y"]) for one in site.call(address)["keypoints"]]
+
+    page, other = annotator("admin"), annotator("admin")
+    for one in (page, other):
+        one.goto(f"{site.url}/{address}points/")
+    models = points()
+    nudge(page, 10)
+    until(lambda: points()[10] != models[10])
+    nose = points()[10]
+    nudge(other, 0)
+    expect(other.get_by_text("Somebody changed this image meanwhile")).to_be_visible()
+    until(lambda: points()[0] != models[0])
+    assert points()[10] == nose
+    inspect(other, "photo-points-meanwhile")
+
+
 def test_a_part_of_a_page_that_reloads_itself_never_shows_the_login_page(site, annotator):
     page = annotator("second")
     page.goto(imported(site, {"a.jpg": photos.astronaut()}))

@@ -36,6 +36,7 @@ RULES = {
         verify reviews review review-answer searches-csv search-overlay
         api:search-csv api:search-overlay
         subject-* import import-* questions enrolment-* photo-points photo-tag photo-erase
+        photo-latest
         galleries gallery-* api:enrolment-* api:import-* api:subject-export""",
     ("trainer", "trainer"): """datasets dataset dataset-* image image-* runs run run-* evaluations
         evaluation evaluation-* studies study study-* models model model-* api:dataset-* api:image-*

@@ -235,6 +235,23 @@ def test_corrected_points_are_used_at_once(enrol, search, client):
     assert search(photos.astronaut()).faces.get().candidates.get().tau > before + 1
 
 
+def test_a_correction_that_rests_on_older_points_is_refused(enrol, client):
+    photo = enrol("Astronaut", photos.astronaut()).photos.get()
+    url = f"/api/v1/photos/{photo.pk}/"
+    read = client.get(url).json()["revision"]
+
+    def move_nose(by, revision):
+        points = [[x + by * (n == 10), y] for n, (x, y) in enumerate(photo.points)]
+        body = {"points": points, "hidden": photo.hidden, "revision": revision}
+        return client.post(f"{url}points/", body, "application/json")
+
+    first = move_nose(4, read).json()
+    assert move_nose(4, read).status_code == 200  # sent twice, it changes nothing
+    assert move_nose(-4, read).status_code == 409
+    assert client.get(url).json() == first
+    assert move_nose(-4, first["revision"]).status_code == 200
+
+
 def test_namesakes_are_told_apart_by_their_ids_in_every_result(enrol, search, client):
     enrol("Kim", photos.astronaut(), external_id="E1")
     enrol("Kim", photos.admiral(), external_id="E2")

@@ -106,21 +106,20 @@ class ImageViewSet(mixins.UpdateModelMixin, TrainerViewSet):
         """Remove the image from its data set."""
         datasets.delete(actor(self.request), instance)
 
-    @extend_schema(request=serializers.ImagePointsSerializer)
+    @extend_schema(request=editor.PointsSerializer)
     @action(["post"], detail=True)
     def points(self, request: Request, pk: str) -> Response:
         """Save the keypoints, which confirms them unless `confirmed` is false."""
         image = self.get_object()
         placed = editor.submitted(request.data, image.width, image.height)
-        fields = valid(serializers.RevisionSerializer, request)
-        saved = annotating.save_points(actor(request), image, placed, **fields)
+        saved = annotating.save_points(actor(request), image, placed)
         return Response(self.get_serializer(saved).data)
 
-    @extend_schema(request=serializers.RevisionSerializer)
+    @extend_schema(request=editor.RevisionSerializer)
     @action(["post"], detail=True)
     def reset(self, request: Request, pk: str) -> Response:
         """Go back to the keypoints that the image came with: the model's, or its file's."""
-        fields = valid(serializers.RevisionSerializer, request)
+        fields = valid(editor.RevisionSerializer, request)
         saved = annotating.reset(actor(request), self.get_object(), **fields)
         return Response(self.get_serializer(saved).data)
 

@@ -1,8 +1,6 @@
 """Data sets and their images."""
 
 import copy
-import hashlib
-import json
 from typing import Self
 
 from django.conf import settings
@@ -148,8 +146,7 @@ class DatasetImage(WithKeypoints):
     @property
     def revision(self) -> str:
         """A token that changes whenever its points or their status do."""
-        annotation = json.dumps([self.points, self.hidden, self.labels])
-        return hashlib.sha256(annotation.encode()).hexdigest()[:16]
+        return self.revision_with(self.labels)
 
     @property
     def as_it_came(self) -> Self:

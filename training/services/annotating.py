@@ -9,11 +9,10 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from rest_framework.exceptions import APIException
 
 from accounts.models import Role, User
 from dfi.keypoints.points import Array
-from identification.editor import Placement
+from identification.editor import ChangedMeanwhileError, Placement, refuse_stale
 from training.engine.data.formats import splits, traits
 from training.engine.data.formats.labels import free_tags
 from training.models import DatasetImage, LabelStatus, Split
@@ -21,30 +20,15 @@ from training.models.datasets import ANNOTATION_FIELDS
 from training.services import turns
 
 
-class ChangedMeanwhileError(APIException):
-    """The points were changed after the caller read them."""
-
-    status_code = 409
-    default_code = "changed_meanwhile"
-    default_detail = (
-        "The image's points have been changed since you read them. "
-        "Read it again, and send its `revision` with yours."
-    )
-
-
-def save_points(
-    user: User, image: DatasetImage, placed: Placement, revision: str = ""
-) -> DatasetImage:
-    """Store an image's points, and return it as stored.
-
-    `revision` is that of the points which the user was looking at.
-    """
-    with _changing(user, image, revision) as row:
+def save_points(user: User, image: DatasetImage, placed: Placement) -> DatasetImage:
+    """Store an image's points, and return it as stored."""
+    with _changing(user, image, placed.revision) as row:
         first = row.as_it_came
         is_as_it_came = _has_points(first, placed.points)
         # Without a revision, only a Confirm that would undo another's work is known to be stale.
         by_another = row.annotator_id not in {None, user.pk}
-        if not revision and by_another and is_as_it_came and not _has_points(row, placed.points):
+        would_undo = by_another and is_as_it_came and not _has_points(row, placed.points)
+        if would_undo and not placed.revision:
             raise ChangedMeanwhileError
         row.set_keypoints(placed.points, placed.hidden)
         row.landmarks = first.landmarks if is_as_it_came else []
@@ -69,9 +53,8 @@ def _changing(user: User, image: DatasetImage, revision: str) -> Iterator[Datase
         before, was_confirmed = row.revision, row.is_confirmed
         row.original = row.original or {name: getattr(row, name) for name in ANNOTATION_FIELDS}
         yield row
+        refuse_stale(revision, before, row.revision)
         if row.revision != before:
-            if revision not in {"", before}:
-                raise ChangedMeanwhileError
             if row.is_confirmed != was_confirmed:
                 # An image is without a split only while it waits to enter test.
                 row.move_to(row.split or _split_of_group(row) or Split.TEST)

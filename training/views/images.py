@@ -61,7 +61,7 @@ def annotate(request: HttpRequest, pk: int) -> HttpResponse:
 def latest(request: HttpRequest, pk: int) -> HttpResponse:
     """Tell an editor whose points were refused as stale what is stored now, and who stored it."""
     image = _permitted(pk)
-    annotator = image.annotator.username if image.annotator else "Somebody"
+    annotator = image.annotator.username if image.annotator else None
     return JsonResponse({"face": _face(image), "revision": image.revision, "annotator": annotator})
 
 

@@ -39,3 +39,10 @@ class WithKeypointsSerializer(serializers.ModelSerializer):
 def photos_field() -> serializers.ListField:
     """Make a field that takes files. An empty one passes, to be reported like any bad photo."""
     return serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
+
+
+def revision_field() -> serializers.CharField:
+    """Make the field by which a caller shows which points a change of theirs rests on."""
+    return serializers.CharField(
+        read_only=True, help_text="Changes with the points. Send it back when you save them."
+    )

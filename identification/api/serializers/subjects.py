@@ -5,7 +5,11 @@ from typing import Any
 from rest_framework import serializers
 
 from dfi_web.jobs.api import JobSerializer, WaitSerializer
-from identification.api.serializers.fields import WithKeypointsSerializer, photos_field
+from identification.api.serializers.fields import (
+    WithKeypointsSerializer,
+    photos_field,
+    revision_field,
+)
 from identification.models import (
     Enrolment,
     NamedGallery,
@@ -111,11 +115,12 @@ class PhotoSerializer(WithKeypointsSerializer):
     """An enrolled photo: one face, cut from an upload."""
 
     image = serializers.HyperlinkedIdentityField("api:photo-image")
+    revision = revision_field()
 
     class Meta:
         model = Photo
         read_only_fields = ["subject", "width", "height", "faults", "corrected"]
-        fields = ["id", *read_only_fields, "image", "disguise", "keypoints"]
+        fields = ["id", *read_only_fields, "image", "disguise", "keypoints", "revision"]
 
 
 class NewPhotosSerializer(WaitSerializer):

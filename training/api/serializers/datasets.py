@@ -3,8 +3,7 @@
 from rest_framework import serializers
 
 from dfi_web.jobs.api import JobSerializer, WaitSerializer
-from identification.api.serializers.fields import WithKeypointsSerializer
-from identification.editor import PointsSerializer
+from identification.api.serializers.fields import WithKeypointsSerializer, revision_field
 from identification.models import NamedGallery
 from training.api.serializers.fields import id_field, seed_field
 from training.models import Dataset, DatasetImage
@@ -61,9 +60,7 @@ class ImageSerializer(WithKeypointsSerializer):
     """One face of a data set. `doubt` is the uncertainty of the model that labelled it."""
 
     doubt = serializers.FloatField(source="uncertainty", read_only=True)
-    revision = serializers.CharField(
-        read_only=True, help_text="Changes with the points. Send it back when you save them."
-    )
+    revision = revision_field()
     tags = serializers.DictField(
         child=serializers.CharField(allow_blank=True),
         required=False,
@@ -84,17 +81,3 @@ class ImageSerializer(WithKeypointsSerializer):
             "keypoints",
             "revision",
         ]
-
-
-class RevisionSerializer(serializers.Serializer):
-    """The state of an image that a change to its points rests on."""
-
-    revision = serializers.CharField(
-        default="",
-        help_text="The image's `revision` when you read it. If its points have been changed "
-        "since, nothing is stored and the answer is 409.",
-    )
-
-
-class ImagePointsSerializer(PointsSerializer, RevisionSerializer):
-    """An image's 14 points, and the revision that they rest on."""
