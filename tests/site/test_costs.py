@@ -10,8 +10,8 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from accounts.services import create_token
-from dfi_web.jobs import services as jobs
 from dfi_web.jobs import runner, waiting
+from dfi_web.jobs import services as jobs
 from dfi_web.jobs.models import Job, Queue, State
 from identification.services import imports
 from tests import photos
