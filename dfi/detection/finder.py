@@ -12,7 +12,7 @@ from dfi.detection.faces import Face
 from dfi.detection.turning import Reading
 from dfi.errors import ImageError
 from dfi.keypoints.model import KeypointModel, Prediction
-from dfi.keypoints.points import Array
+from dfi.keypoints.points import LIPS, Array
 from dfi.media import images
 from dfi.media.pyramid import Pixels, Pyramid
 
@@ -128,10 +128,19 @@ class FaceFinder:
 
 def _face(detection: Detection, prediction: Prediction, photo: Pyramid) -> Face:
     box = detection.box
-    if detection.confidence < PLAUSIBLE:  # a hint's own box is often far off
+    # A hint's own box is often far off.
+    if detection.confidence < PLAUSIBLE or _misses_the_mouth(box, prediction):
         crop = prediction.face_box
         box = np.array([crop.x, crop.y, 0, 0]) + crop.side * _BOX_IN_CROP
     return Face(_clipped(box, photo), prediction.points, prediction.hidden, prediction.uncertainty)
+
+
+def _misses_the_mouth(box: Array, prediction: Prediction) -> bool:
+    """Tell whether a box stops short of lips that are surely placed, as one above a scarf may."""
+    if prediction.hidden is None or prediction.uncertainty >= _SURELY_A_FACE:
+        return False
+    mouth = prediction.points[LIPS].mean(axis=0)
+    return bool((mouth < box[:2]).any() or (mouth > box[:2] + box[2:]).any())
 
 
 def _confidence(found: list[Detection]) -> float:
