@@ -15,20 +15,22 @@ from itertools import islice
 from pathlib import Path
 from statistics import fmean, median
 
-from benchmarks.inputs import small_portraits, zoo_models
+from benchmarks.inputs import small_portraits, twelve_megapixels, zoo_models
 from benchmarks.locks import LoggedPostgres
 from benchmarks.peer import Peer
 from benchmarks.running import DFI, Site, seconds, until
 from benchmarks.speed import Identifier, milliseconds
+from dfi.media import images
 from tests.server.servers import Redis
 
+# In the order in which they run. Imports come first, since for a minute they yield to a search.
 PARTS = (
+    "importing",
+    "sharing",
     "searching",
     "redis",
     "postgresql",
     "training",
-    "sharing",
-    "importing",
     "endurance",
     "crowd",
 )
@@ -127,6 +129,16 @@ class SiteBenchmark:
             yield f"Serving after {site.serving_after:.1f} s, ready after {site.ready_after:.1f} s"
             yield f"Upload to result page: {self._by_page(site):.0f} ms"
             yield from self._calls(site)
+            yield self._large_call(site)
+
+    def _large_call(self, site: Site) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            large = [Path(folder, f"{path.parent.name}.jpg") for path in self.enrolled]
+            for path, small in zip(large, self.enrolled, strict=True):
+                path.write_bytes(images.to_jpeg(twelve_megapixels(images.read(small)), quality=90))
+            own = _median_ms(self.command.one, large)
+            call = _median_ms(site.identify, large)
+        return f"With 12 megapixels: {call:.0f} ms, {call - own:.0f} above the pipeline's {own:.0f}"
 
     def redis(self) -> Lines:
         """Time API calls on Redis."""
@@ -210,7 +222,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     benchmark = SiteBenchmark(options.data)
-    for part in options.only:
+    for part in sorted(options.only, key=PARTS.index):
         print(f"{part.capitalize()}:")
         for line in getattr(benchmark, part)():
             print(f"  {line}", flush=True)

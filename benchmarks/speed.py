@@ -10,11 +10,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.inputs import small_portraits, zoo_models
+from benchmarks.inputs import small_portraits, twelve_megapixels, zoo_models
 from benchmarks.peer import Peer
 from benchmarks.research import ResearchData
 from dfi import Gallery
@@ -60,12 +59,6 @@ def _composed(data: Path) -> dict[str, list[Array]]:
     """The research data has no large photos or groups, so they are made from London's."""
     london = [images.read(path) for path in sorted(data.glob("london/people/*/smiling.jpg"))]
     masked = [photo for photo in ResearchData(data).photos("mfr2", "probe") if photo.disguise]
-    rng = np.random.default_rng(0)
-
-    def twelve_megapixels(pixels: Array) -> Array:
-        grain = rng.integers(0, 9, (3000, 4000, 1), np.uint8).repeat(3, axis=2)  # as a sensor's
-        return np.asarray(cv2.add(cv2.resize(pixels, (4000, 3000)), grain))
-
     wide = [np.pad(p, ((0, 0), (90, 90), (0, 0)), "edge") for p in london[:12]]
     groups = [
         np.vstack([np.hstack(london[at + row : at + row + 4]) for row in (0, 4, 8)])
