@@ -80,6 +80,11 @@ class Trunk(nn.Module):
                 inputs = shape[2]
             self.blocks.append(stage)
 
+    def freeze(self, stages: int) -> None:
+        """Stop the stem and the first stages from learning, their batch statistics included."""
+        for layer in (self.conv_stem, self.bn1, *self.blocks[:stages]):
+            layer.requires_grad_(False).eval()
+
     def forward(self, x: Tensor) -> list[Tensor]:
         """Return the features at the four strides."""
         x = functional.hardswish(self.bn1(self.conv_stem(x)))

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ from training.engine.train.recipes import Recipe
 
 _MARGIN = 1.6  # a patch's side in frames: room to shift, turn and zoom out
 _SUNGLASSES = 0.255  # set on 300-W's training set
+# How far a box is off, from a second pass's to that of a detector's faint hint.
+_ROUGHNESS = (0.25, 0.25, 0.45, 0.45, 0.45, 1.0, 1.0, 1.6)
 _MIRROR = scheme.MIRROR + [COUNT + index for index in scheme.IBUG_MIRROR]
 _WORN = (
     *disguises.PAPER,
@@ -107,13 +109,20 @@ def _disguised(
 
 
 def _faceless(patch: Patch, size: int, rng: np.random.Generator) -> Example:
-    """Cut out something beside the face, such as an ear or a collar. It has no points."""
+    """Cut out what a detector takes for a face and is no upright one. It has no points."""
     side = len(patch.pixels)
-    direction = rng.uniform(0, 2 * np.pi)
-    x, y = side / 2 + rng.uniform(0.28, 0.42) * side * np.array(
-        [np.cos(direction), np.sin(direction)]
-    )
-    box = CropBox(x, y, rng.uniform(0.15, 0.4) * side, rng.uniform(0, 2 * np.pi))
+    face = CropBox.around(patch.points[:COUNT])
+    kind = rng.random()
+    if kind < 0.25:  # the face upside down, by which a turned photo is noticed
+        box = augmentation.jittered(replace(face, angle=face.angle + np.pi), rng, 1.0)
+    elif kind < 0.4:  # a small part of the face, such as an eye
+        x, y = rng.uniform(0.3, 0.7, 2) * side
+        box = CropBox(x, y, rng.uniform(0.06, 0.18) * side, rng.normal(0, 0.3))
+    else:  # something beside the face, such as an ear or a collar
+        direction = rng.uniform(0, 2 * np.pi)
+        away = rng.uniform(0.28, 0.42) * side * np.array([np.cos(direction), np.sin(direction)])
+        x, y = side / 2 + away
+        box = CropBox(x, y, rng.uniform(0.1, 0.4) * side, rng.uniform(0, 2 * np.pi))
     crop = crops.warp(patch.pixels, box.matrix(size), size)
     crop = augmentation.degraded(augmentation.relit(crop, rng), rng)
     return _example(crop, np.full_like(patch.points, np.nan), np.zeros(COUNT, bool))
@@ -143,8 +152,10 @@ class Stream(Dataset[Example]):
         if recipe.augmentation == "paper":
             frame = augmentation.as_in_the_paper(frame, rng)
         else:
-            rough = rng.random() < 0.5 and recipe.augmentation == "full"
-            frame = augmentation.jittered(frame, rng, 1.0 if rough else 0.45)
+            rough = _ROUGHNESS[rng.integers(len(_ROUGHNESS))]
+            frame = augmentation.jittered(
+                frame, rng, rough if recipe.augmentation == "full" else 0.45
+            )
         matrix = frame.matrix(size)
         if recipe.augmentation == "full" and rng.random() < 0.6:
             crop, points = augmentation.reshaped(patch.pixels, patch.points, matrix, size, rng)

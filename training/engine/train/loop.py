@@ -107,6 +107,8 @@ class Trainer:
     def steps(self) -> Iterator[None]:
         """Train to the end, pausing after each batch."""
         self.network.train()
+        if self.recipe.frozen_stages:
+            self.network.trunk.freeze(self.recipe.frozen_stages)
         started = time.monotonic()
         for batch in self._remaining_batches():
             if self.progress >= 1:
