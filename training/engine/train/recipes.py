@@ -43,6 +43,7 @@ class Recipe:
     augmentation: Literal["full", "light", "paper"] = "full"
     disguised: float = 0.55  # the share of training faces that get a synthetic disguise
     faceless: float = 0  # the share of examples that show no face
+    neighbours: float = 0  # the share that show a second face close beside the labelled one
     repeats: int = 1  # how often an annotated face is shown for each showing of an extra one
     frozen_stages: int = 0  # the trunk's first, which keep their weights and cost most to train
     regressed: bool = False  # the paper's squared error against Gaussians, not a likelihood
@@ -102,6 +103,7 @@ RECIPES = {
             frozen_stages=2,
             disguised=0.62,
             faceless=0.04,
+            neighbours=0.2,
             repeats=3,
             needs_model=True,
             needs_extra=True,
