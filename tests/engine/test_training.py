@@ -13,7 +13,7 @@ from dfi.keypoints import cards, heatmaps
 from dfi.keypoints.networks import files
 from dfi.keypoints.networks.base import Output
 from dfi.keypoints.points import HEAD
-from training.engine.data import examples
+from training.engine.data import augmentation, examples
 from training.engine.data.samples import Sample
 from training.engine.evaluation import metrics
 from training.engine.train import losses, tuning
@@ -235,3 +235,23 @@ def test_a_disguise_varies_and_flags_what_it_covers(samples, disguise):
         if "cap" not in disguise:  # a low peak may hide the eyes too
             assert hidden[[5, 8]].all() == ("sunglasses" in disguise)
         assert hidden[12] or not {"scarf", "mask"} & set(disguise.split("+"))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_neighbour_stands_beside_a_face_and_covers_neither_its_eyes_nor_its_lips(seed):
+    points = 58 * HEAD[:, :2] + [64, 42]
+    black, white = (np.full((128, 128, 3), level, np.uint8) for level in (0, 255))
+    crop = augmentation.with_neighbour(black, points, white, points, np.random.default_rng(seed))
+    x, y = points[4:].round().astype(int).T
+    assert not crop[y, x].any()
+    assert sorted([crop[64, 0, 0], crop[64, -1, 0]]) == [0, 255]
+
+
+@pytest.mark.training
+def test_frozen_stages_keep_their_weights_and_statistics_while_the_rest_learns(samples):
+    recipe = replace(RECIPES["distil"], batch=2, epochs=3)
+    trainer = Trainer(recipe, samples, [], device="cpu", start_from=cards.SHIPPED)
+    list(trainer.steps())
+    before, after = files.load(cards.SHIPPED).state_dict(), trainer.network.state_dict()
+    changed = [name for name in before if not torch.equal(before[name], after[name])]
+    assert changed[0] == "trunk.blocks.2.0.conv_pw.weight"

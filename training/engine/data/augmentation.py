@@ -1,5 +1,7 @@
 """Random views of a face: where it sits in the crop, and how it was lit and photographed."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -45,6 +47,30 @@ def reshaped(
     for _ in range(8):  # the map runs from crop to photo; iterate to take the points the other way
         moved = flat + push * bump(moved - middle).prod(axis=1, keepdims=True)
     return cv2.remap(pixels, source[..., 0], source[..., 1], cv2.INTER_LINEAR), moved
+
+
+def with_neighbour(
+    crop: Array, points: Array, other_photo: Array, other_points: Array, rng: Rng
+) -> Array:
+    """Put another person cheek to cheek with a face, so that a network learns not to mix them."""
+    size = len(crop)
+    own, other = CropBox.around(points), CropBox.around(other_points)
+    side = other.side * size / own.side * np.exp(rng.normal(0, 0.15))
+    matrix = replace(other, side=side, angle=rng.normal(0, 0.25)).matrix(size)
+
+    # Places are measured outwards from the face, which is to its left or to its right.
+    outwards = rng.choice([-1, 1])
+    seam = np.nanmax(outwards * points[:, 0]) + rng.uniform(0.01, 0.08) * own.side
+    innermost = np.nanmin(outwards * crops.transform(matrix, other_points)[:, 0])
+    across = outwards * (seam - innermost + rng.uniform(-0.1, 0.04) * own.side)
+    down = own.y - size / 2 + rng.normal(0, 0.1) * own.side
+    matrix[:, 2] += [across, down]
+    neighbour = crops.warp(other_photo, matrix, size, extend=True)
+
+    y, x = np.ogrid[:size, :size]
+    cheek = seam - rng.uniform(0, 0.3) * (y - own.y) ** 2 / own.side
+    share = ((outwards * x - cheek) / rng.uniform(1, 5)).clip(0, 1).astype(np.float32)
+    return np.asarray(cv2.blendLinear(neighbour, crop, share, 1 - share))
 
 
 def relit(pixels: Array, rng: Rng) -> Array:

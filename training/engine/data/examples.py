@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from torch import Tensor, from_numpy
 from torch.utils.data import Dataset
@@ -129,26 +128,6 @@ def _faceless(patch: Patch, size: int, rng: np.random.Generator) -> Example:
     return _example(crop, np.full_like(patch.points, np.nan), np.zeros(COUNT, bool))
 
 
-def _with_neighbour(crop: Array, points: Array, other: Patch, rng: np.random.Generator) -> Array:
-    """Put another person cheek to cheek with a face, so that a network learns not to mix them."""
-    size = len(crop)
-    own, theirs = CropBox.around(points[:COUNT]), CropBox.around(other.points[:COUNT])
-    side = theirs.side * size / own.side * np.exp(rng.normal(0, 0.15))
-    matrix = replace(theirs, side=side, angle=rng.normal(0, 0.25)).matrix(size)
-    direction = rng.choice([-1, 1])  # to the left or to the right
-    outermost = np.nanmax(direction * points[:COUNT, 0])
-    seam = outermost + rng.uniform(0.01, 0.08) * own.side
-    placed = crops.transform(matrix, other.points[:COUNT])
-    gap = seam - np.nanmin(direction * placed[:, 0]) + rng.uniform(-0.1, 0.04) * own.side
-    matrix[:, 2] += [direction * gap, own.y - size / 2 + rng.normal(0, 0.1) * own.side]
-    neighbour = crops.warp(other.pixels, matrix, size, extend=True)
-
-    y, x = np.ogrid[:size, :size]
-    bend = rng.uniform(0, 0.3) * (y - own.y) ** 2 / own.side
-    share = ((direction * x - seam + bend) / rng.uniform(1, 5)).clip(0, 1).astype(np.float32)
-    return np.asarray(cv2.blendLinear(neighbour, crop, share, 1 - share))
-
-
 @lru_cache(maxsize=2)
 def _order(seed: int, epoch: int, count: int) -> Array:
     return np.random.default_rng([seed, epoch]).permutation(count)
@@ -187,7 +166,9 @@ class Stream(Dataset[Example]):
             )
         if recipe.neighbours and rng.random() < recipe.neighbours:
             other = self.patches[rng.integers(len(self.patches))]
-            crop = _with_neighbour(crop, points, other, rng)
+            crop = augmentation.with_neighbour(
+                crop, points[:COUNT], other.pixels, other.points[:COUNT], rng
+            )
         hidden = patch.hidden
         if rng.random() < 0.5:
             crop, hidden = crop[:, ::-1].copy(), hidden[scheme.MIRROR]

@@ -19,6 +19,7 @@ from dfi.errors import ModelError
 from dfi.keypoints import cards
 from dfi.keypoints.networks import files
 from dfi.keypoints.networks.base import KeypointNetwork, Output
+from dfi.keypoints.networks.compact import CompactFusion
 from dfi.keypoints.points import COUNT, Array
 from dfi.runtime import cores, devices, hub
 from training.engine.data import examples
@@ -107,7 +108,7 @@ class Trainer:
     def steps(self) -> Iterator[None]:
         """Train to the end, pausing after each batch."""
         self.network.train()
-        if self.recipe.frozen_stages:
+        if self.recipe.frozen_stages and isinstance(self.network, CompactFusion):
             self.network.trunk.freeze(self.recipe.frozen_stages)
         started = time.monotonic()
         for batch in self._remaining_batches():
