@@ -68,17 +68,12 @@ class KeypointModel:
     def refine(self, pixels: Pixels, first: Sequence[Prediction]) -> list[Prediction]:
         """Average each first pass with one over the mirror image of the face, centred and level.
 
-        A first pass whose box was far off is not good enough for that, and is made again.
+        A first pass whose box was far off is not good enough for that, and only places the second.
         """
-        direct = list(first)
-        far_off = [face for face, one in enumerate(first) if _far_apart(one.seen_in, one.face_box)]
-        again = self.predict(pixels, [first[face].face_box for face in far_off])
-        for face, prediction in zip(far_off, again, strict=True):
-            direct[face] = prediction
-        mirrored = self.predict(pixels, [one.face_box for one in direct], mirrored=True)
+        mirrored = self.predict(pixels, [one.face_box for one in first], mirrored=True)
         return [
             second if _far_apart(one.seen_in, second.seen_in) else _mean(one, second)
-            for one, second in zip(direct, mirrored, strict=True)
+            for one, second in zip(first, mirrored, strict=True)
         ]
 
     def predict(

@@ -21,9 +21,12 @@ from dfi.recognition.templates import EYES_PAINTED, WHOLE, Template, unit
 
 FORMAT = 2
 SHIPPED = Path(__file__).parents[1] / "weights" / "calibration.safetensors"
-# Earlier releases' keypoint models that were checked to agree with the shipped one. A calibration
+# Earlier shipped keypoint models that were checked to agree with the shipped one. A calibration
 # for any of them holds for all, so a site goes on matching through an upgrade.
-_EARLIER_MODELS = {"06507c0b06023930201b50de99c134dff5df0228bf057671d20ea3208853cd5b"}
+_EARLIER_MODELS = {
+    "06507c0b06023930201b50de99c134dff5df0228bf057671d20ea3208853cd5b",
+    "cc1acd15addeb3d003e58bed9e6766a2eaebab54c7e4504c925ae30c57bee702",
+}
 _FACTS = ("keypoints", "recogniser", "people", "caution")
 _ARRAYS = ("means", "projections", "crowding", "norms", "tails")
 

@@ -11,6 +11,7 @@ from dfi.keypoints import cards
 from dfi.media import images
 from tests import photos
 from training.engine.data import fingerprints
+from training.engine.data.formats import folder
 from training.engine.train.loop import Trainer
 from training.engine.train.provenance import Provenance, Source, count_trained_on
 from training.engine.train.recipes import RECIPES
@@ -80,6 +81,14 @@ def test_a_file_that_records_no_photos_opens_and_counts_none(samples, tmp_path):
 def test_damaged_fingerprints_are_refused(damaged, tmp_path):
     with pytest.raises(ModelError):
         cards.read(with_card(tmp_path / "model", fingerprints=damaged))
+
+
+@pytest.mark.shared
+def test_the_shipped_model_knows_its_training_photos_from_those_that_it_is_measured_on():
+    train, _ = folder.samples(photos.DATA / "300w/train")
+    common, _ = folder.samples(photos.DATA / "300w/common")
+    assert count_trained_on(cards.SHIPPED, train[:100]) >= 90  # a twentieth was held out
+    assert count_trained_on(cards.SHIPPED, common) == 1  # 300-W has this photo in both sets
 
 
 def test_fingerprints_stay_those_that_model_files_have_stored():

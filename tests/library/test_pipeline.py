@@ -12,11 +12,13 @@ from skimage import data
 import dfi
 from dfi import disguises, probes
 from dfi.detection import turning
+from dfi.detection.detectors import Detection
+from dfi.detection.finder import FaceFinder
 from dfi.keypoints import cards, crops, model, temporal
 from dfi.keypoints.crops import CropBox
 from dfi.keypoints.networks import export, files
 from dfi.keypoints.occlusion import Occlusion
-from dfi.keypoints.points import eye_span
+from dfi.keypoints.points import eye_span, from_ibug
 from dfi.media import images
 from dfi.recognition import alignment, quality
 from dfi.recognition.templates import unit
@@ -48,16 +50,39 @@ def test_points_under_a_disguise_are_placed_and_flagged(keypoint_model, samples,
     assert np.linalg.norm(found.points - sample.points, axis=1).mean() < 4
 
 
-@pytest.mark.parametrize(("shift", "passes"), [(0.03, 2), (0.16, 3)])
-def test_a_face_takes_two_passes_unless_its_box_is_far_off(
-    keypoint_model, samples, monkeypatch, shift, passes
+@pytest.mark.parametrize("shift", [0.03, 0.16])
+def test_a_face_takes_two_passes_even_if_its_box_is_far_off(
+    keypoint_model, samples, monkeypatch, shift
 ):
     sample, shown, run = samples[0], [], keypoint_model.run
     monkeypatch.setattr(keypoint_model, "run", lambda crops: shown.extend(crops) or run(crops))
     box = CropBox.around(sample.points)
     (found,) = keypoint_model(sample.read(), [replace(box, x=box.x + shift * box.side)])
-    assert len(shown) == passes
+    assert len(shown) == 2
     assert found.points == pytest.approx(sample.points, abs=3)
+
+
+def test_a_box_that_stops_above_the_mouth_gives_way_to_one_around_the_points(
+    keypoint_model, samples
+):
+    points = samples[0].points
+
+    def box_found(height):
+        detection = Detection(np.array([178.0, 66, 94, height]), CropBox.around(points))
+        (face,) = FaceFinder(lambda _: [detection], keypoint_model).upright(photos.astronaut())
+        return face.box
+
+    assert box_found(110).tolist() == [178, 66, 94, 110]
+    assert box_found(60) == pytest.approx([178, 66, 94, 110], abs=20)
+
+
+@pytest.mark.shared
+def test_two_faces_that_are_cheek_to_cheek_keep_their_own_points(pipeline):
+    path = photos.DATA / "300w/train/lfpw_image_0766.jpg"  # held out for validation
+    labelled = from_ibug(np.loadtxt(path.with_suffix(".pts"), skiprows=3, max_rows=68) - 1)
+    right, left = sorted(pipeline.faces(images.read(path)), key=lambda face: -face.box[0])
+    assert np.linalg.norm(right.points - labelled, axis=1).mean() < 0.06 * eye_span(labelled)
+    assert left.points[10:, 0].max() < labelled[10:, 0].min()
 
 
 def test_a_mirrored_pass_names_the_same_points(keypoint_model, samples):
