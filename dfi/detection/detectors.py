@@ -43,10 +43,10 @@ def _session(path: Path) -> cpu.OpenVinoSession:
     return cpu.OpenVinoSession(path.read_bytes(), side=None)
 
 
-def _as_input(tile: Array) -> Array:
-    """Return a tile as YuNet takes it: in BGR, and filled up with black to whole cells."""
+def _as_input(tile: Array, size: Array) -> Array:
+    """Return a tile as YuNet takes it: in BGR, and filled up with black to a width and height."""
     height, width, _ = tile.shape
-    padded = np.zeros((height + -height % _GRID, width + -width % _GRID, 3), np.uint8)
+    padded = np.zeros((size[1], size[0], 3), np.uint8)
     cv2.cvtColor(tile, cv2.COLOR_RGB2BGR, dst=padded[:height, :width])
     return padded
 
@@ -100,21 +100,32 @@ class YuNet:
         """Detect at one scale. A row is x, y, width, height, confidence, then five landmarks."""
         small, back = pyramid.scaled(scale)
         height, width, _ = small.shape
-        tiles = product(self._spans(width), self._spans(height))
-        rows = np.vstack([self._tile_rows(small, *np.transpose(tile)) for tile in tiles])
+        (across, tile_width), (down, tile_height) = self._spans(width), self._spans(height)
+        size = np.array([tile_width, tile_height])
+        tiles = product(across, down)
+        rows = np.vstack([self._tile_rows(small, *np.transpose(tile), size) for tile in tiles])
         return np.asarray(rows * [*back, *back, 1, *(5 * back.tolist())])
 
-    def _spans(self, side: int) -> list[tuple[int, int]]:
-        """Split a side into about equal parts that fit a tile, on the network's coarsest grid."""
-        cells = math.ceil(side / _GRID)
-        parts = math.ceil(side / self._TILE)
-        return list(pairwise(_GRID * round(cells * part / parts) for part in range(parts + 1)))
+    def _spans(self, side: int) -> tuple[list[tuple[int, int]], int]:
+        """Split a side into about equal parts on the network's coarsest grid.
 
-    def _tile_rows(self, pixels: Array, start: Array, stop: Array) -> Array:
-        """Detect the faces between two corners (x, y), seen with a margin around them."""
+        Also return the longest with its margins. All tiles are given that length, since the
+        runtime prepares the network anew for each shape.
+        """
+        whole = _GRID * math.ceil(side / _GRID)
+        parts = math.ceil(side / self._TILE)
+        cuts = [_GRID * round(whole / _GRID * part / parts) for part in range(parts + 1)]
+        spans = list(pairwise(cuts))
+        lengths = [
+            min(stop + self._MARGIN, whole) - max(start - self._MARGIN, 0) for start, stop in spans
+        ]
+        return spans, max(lengths)
+
+    def _tile_rows(self, pixels: Array, start: Array, stop: Array, size: Array) -> Array:
+        """Detect the faces between two corners (x, y), seen with a margin in a tile of `size`."""
         left, top = origin = np.maximum(start - self._MARGIN, 0)
-        right, bottom = stop + self._MARGIN
-        tile = _as_input(pixels[top:bottom, left:right])
+        right, bottom = origin + size
+        tile = _as_input(pixels[top:bottom, left:right], size)
         out = self._session(tile[None])
 
         def of_all_cells(name: str) -> Array:
@@ -125,11 +136,11 @@ class YuNet:
         corners, strides = _cells(*tile.shape[:2])
         cell, stride = corners[hits] + origin, strides[hits]
         box = of_all_cells("bbox")[hits]
-        size = np.exp(box[:, 2:]) * stride
-        corner = cell + box[:, :2] * stride - size / 2
+        extent = np.exp(box[:, 2:]) * stride
+        corner = cell + box[:, :2] * stride - extent / 2
         marks = np.tile(cell, 5) + of_all_cells("kps")[hits] * stride
         is_own = ((cell >= start) & (cell < stop)).all(axis=1)
-        return np.asarray(np.hstack([corner, size, confidence[hits], marks])[is_own])
+        return np.asarray(np.hstack([corner, extent, confidence[hits], marks])[is_own])
 
     def _detection(self, row: Array) -> Detection:
         side = 1.23 * math.sqrt(row[2] * row[3])
