@@ -208,8 +208,6 @@ class OpenVinoSession:
     def __call__(self, images: Array) -> dict[str, Array]:
         """Return the outputs by name for 8-bit images (N, height, width, 3)."""
         batches = images.reshape(-1, self._batch, *images.shape[1:])
-        if len(batches) == 1:
-            return dict(zip(self._outputs, self._copies.run(images), strict=True))
         # While other photos fill the cores, lanes would only add switches between threads.
         spread = self._processor.lanes.map if parallel.has_idle_core() else map
         by_batch = spread(self._copies.run, batches)
