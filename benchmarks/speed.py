@@ -26,6 +26,9 @@ from training.engine.reporting.tables import Cell, ResultTable
 _PEER_SIDES = (96, 128, 160, 240, 320, 480, 640, 960, 1280, 1920)
 _VIDEO_FRAMES = 150
 _PEER_STEP = 5  # frames; DFI looks at 30 of a short video's too
+_TURNS = 5
+
+Work = Callable[[Sequence[Path]], object]
 
 
 class Identifier:
@@ -45,14 +48,26 @@ class Identifier:
         return sum(faces for _, faces in parallel.each(self.one, paths) if isinstance(faces, int))
 
 
-def milliseconds(work: Callable[[Sequence[Path]], object], paths: Sequence[Path]) -> float:
-    """Time the work for one photo, in the best of three rounds."""
-    rounds = []
-    for _ in range(3):
+def milliseconds(work: Work, paths: Sequence[Path], rounds: int = 3) -> float:
+    """Time the work for one photo, in the best of some rounds."""
+    seconds = []
+    for _ in range(rounds):
         started = time.perf_counter()
         work(paths)
-        rounds.append(time.perf_counter() - started)
-    return 1000 * min(rounds) / len(paths)
+        seconds.append(time.perf_counter() - started)
+    return 1000 * min(seconds) / len(paths)
+
+
+def in_turns(ours: Work, peer: Work, paths: Sequence[Path]) -> tuple[float, float]:
+    """Time DFI and the peer in turns, so that a change in the machine's load meets both.
+
+    Return their milliseconds for one probe, from the round with the median ratio.
+    """
+    rounds = [
+        (milliseconds(ours, paths, rounds=1), milliseconds(peer, paths, rounds=1))
+        for _ in range(_TURNS)
+    ]
+    return sorted(rounds, key=lambda times: times[0] / times[1])[_TURNS // 2]
 
 
 def _composed(data: Path) -> dict[str, list[Array]]:
@@ -103,9 +118,8 @@ def _photo_rows(ours: Identifier, peer: Peer, name: str, photos: list[Array]) ->
         sides = {name: next(enough, longest) if longest > 320 else longest}
         if longest >= 4000:
             sides[f"{name}, at DFI's scale"] = longest // 2
-        own = milliseconds(ours.many, paths)
         return [
-            _row(title, faces, side, own, milliseconds(partial(peer.loop, side=side), paths))
+            _row(title, faces, side, *in_turns(ours.many, partial(peer.loop, side=side), paths))
             for title, side in sides.items()
         ]
 
@@ -121,7 +135,7 @@ def _video_row(ours: Identifier, peer: Peer, data: Path) -> list[Cell]:
         sightings = len(paths) * _VIDEO_FRAMES // _PEER_STEP
         side = next(n for n in _PEER_SIDES if peer.watch(paths, n, _PEER_STEP) >= sightings)
         watch = partial(peer.watch, side=side, every=_PEER_STEP)
-        times = milliseconds(ours.many, paths), milliseconds(watch, paths)
+        times = in_turns(ours.many, watch, paths)
     return _row("Videos of 5 seconds", faces, side, *times)
 
 
