@@ -102,8 +102,8 @@ class YuNet:
         height, width, _ = small.shape
         (across, tile_width), (down, tile_height) = self._spans(width), self._spans(height)
         size = np.array([tile_width, tile_height])
-        tiles = product(across, down)
-        rows = np.vstack([self._tile_rows(small, *np.transpose(tile), size) for tile in tiles])
+        corners = [np.transpose(spans) for spans in product(across, down)]
+        rows = np.vstack([self._tile_rows(small, start, stop, size) for start, stop in corners])
         return np.asarray(rows * [*back, *back, 1, *(5 * back.tolist())])
 
     def _spans(self, side: int) -> tuple[list[tuple[int, int]], int]:
