@@ -167,7 +167,7 @@ def test_a_useless_model_spoils_no_photo_and_no_later_index(enrol, admin, shippe
     torch.nn.init.constant_(useless.dense[-1].bias, 0.4)
     activate(admin, uploaded(useless, "coordinatenet"))
     during = enrol("Again", photos.encoded(photos.astronaut(), "PNG")).photos.get()
-    assert np.abs(during.point_array - before.point_array).min() > 20
+    assert np.linalg.norm(during.point_array - before.point_array, axis=1).min() > 20
     activate(admin, shipped)
     for photo in Photo.objects.all():
         assert photo.point_array == pytest.approx(before.point_array, abs=2.5)
